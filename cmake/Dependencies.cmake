@@ -1,0 +1,30 @@
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+# SystemC comes as a source install under SYSTEMC_HOME, as a CMake package, or (Debian) through pkg-config.
+add_library(iommusim_systemc INTERFACE)
+if(DEFINED ENV{SYSTEMC_HOME})
+    set(home $ENV{SYSTEMC_HOME})
+    find_library(SYSTEMC_LIBRARY systemc PATHS ${home} PATH_SUFFIXES lib lib64 lib-linux64
+                 NO_DEFAULT_PATH REQUIRED)
+    target_include_directories(iommusim_systemc SYSTEM INTERFACE ${home}/include)
+    target_link_libraries(iommusim_systemc INTERFACE ${SYSTEMC_LIBRARY})
+else()
+    find_package(SystemCLanguage CONFIG QUIET)
+    if(SystemCLanguage_FOUND)
+        target_link_libraries(iommusim_systemc INTERFACE SystemC::systemc)
+    else()
+        pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
+        target_link_libraries(iommusim_systemc INTERFACE PkgConfig::systemc)
+    endif()
+endif()
+
+# SystemC links only against code that claims the C++ standard that the library was built with.
+set(IOMMUSIM_SYSTEMC_CPLUSPLUS 201703L CACHE STRING "The value of __cplusplus that SystemC was built with")
+target_compile_definitions(iommusim_systemc INTERFACE SC_CPLUSPLUS=${IOMMUSIM_SYSTEMC_CPLUSPLUS})

@@ -1,0 +1,12 @@
+# Writes configs/presets/ into a C++ file, so that the program finds its presets from any folder.
+function(embed_presets output)
+    set(root ${PROJECT_SOURCE_DIR}/configs/presets)
+    file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*.yaml)
+    set(entries "")
+    foreach(path IN LISTS paths)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${path})
+        file(READ ${root}/${path} text)
+        string(APPEND entries "        {\"${path}\", R\"yaml(${text})yaml\"},\n")
+    endforeach()
+    configure_file(${PROJECT_SOURCE_DIR}/src/config/shipped_presets.cpp.in ${output} @ONLY)
+endfunction()

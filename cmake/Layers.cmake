@@ -1,0 +1,31 @@
+# add_layer(NAME SOURCES file... [USES layer...] [LIBRARIES target...])
+#
+# One folder of src/ as one target. Object libraries keep the files that nothing refers to, which is what a
+# self-registering plug-in is. The build fails when a file includes a header of a layer outside USES.
+function(add_layer name)
+    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
+    set(target iommusim_${name})
+    set(stamp ${CMAKE_CURRENT_BINARY_DIR}/layering.checked)
+    set(check ${PROJECT_SOURCE_DIR}/cmake/CheckLayering.cmake)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS *.h *.cpp ${PROJECT_SOURCE_DIR}/include/iommusim/${name}/*.h)
+    add_custom_command(
+        OUTPUT ${stamp}
+        COMMAND ${CMAKE_COMMAND} "-DALLOWED=${name};${layer_USES}" "-DFILES=${files}" -P ${check}
+        COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
+        DEPENDS ${files} ${check}
+        COMMENT "Checking what ${name} includes"
+        VERBATIM)
+
+    add_library(${target} OBJECT ${layer_SOURCES} ${stamp})
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+    list(TRANSFORM layer_USES PREPEND iommusim_)
+    target_link_libraries(${target} PUBLIC ${layer_USES} ${layer_LIBRARIES})
+    set_property(GLOBAL APPEND PROPERTY IOMMUSIM_LAYERS ${target})
+endfunction()
+
+# Links a program to every layer but the command line. Objects reach only a target that names their library.
+function(link_simulator program)
+    get_property(layers GLOBAL PROPERTY IOMMUSIM_LAYERS)
+    list(REMOVE_ITEM layers iommusim_cli)
+    target_link_libraries(${program} PRIVATE ${layers})
+endfunction()
