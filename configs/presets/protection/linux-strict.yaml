@@ -1,0 +1,3 @@
+# Linux 6.1 with iommu.strict=1.
+iova: {allocator: linux}
+invalidation: {policy: strict}

@@ -1,0 +1,2 @@
+# No translation: the device uses physical addresses, and can reach all of memory.
+iommu: {enabled: false}

@@ -1,0 +1,3 @@
+# Linux 3.x with intel_iommu=strict: EiovaR's baseline.
+iova: {allocator: rbtree}
+invalidation: {policy: strict}

@@ -1,0 +1,3 @@
+add_layer(base
+    SOURCES byte_source.cpp csv.cpp input_file.cpp output_file.cpp quantity.cpp statistics.cpp text.cpp
+    LIBRARIES Boost::headers fmt::fmt PkgConfig::zstd ZLIB::ZLIB)

@@ -1,0 +1,90 @@
+#include "base/csv.h"
+
+#include <algorithm>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace iommusim {
+namespace {
+
+constexpr std::uint64_t most_title_rows = 100;
+
+std::vector<std::string> split_row(std::string_view line, char separator) {
+    std::vector<std::string> cells(1);
+    bool in_quotes = false;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        if (in_quotes && line.substr(at, 2) == "\"\"") {
+            cells.back() += line[at++];
+        } else if (line[at] == '"') {
+            in_quotes = !in_quotes;
+        } else if (line[at] == separator && !in_quotes) {
+            cells.emplace_back();
+        } else {
+            cells.back() += line[at];
+        }
+    }
+    for (std::string& cell : cells) cell = std::string(trim(cell));
+    return cells;
+}
+
+auto named(std::string_view column) {
+    return [column](const std::string& cell) { return same_name(cell, column); };
+}
+
+}  // namespace
+
+CsvReader::CsvReader(InputFile& file, const std::vector<std::string>& required) : file_(file) {
+    while (const auto line = file_.read_line()) {
+        for (const char separator : {',', ';', '\t', '|'}) {
+            separator_ = separator;
+            header_ = split_row(*line, separator);
+            for (std::string& name : header_) std::ranges::replace(name, ' ', '_');
+            const auto present = [&](const std::string& name) {
+                return std::ranges::any_of(header_, named(name));
+            };
+            if (!std::ranges::all_of(required, present)) continue;
+            for (const std::string& name : header_) {
+                if (!name.empty() && std::ranges::count_if(header_, named(name)) > 1) {
+                    throw InputError(file_.location(), "two columns are named " + quote(name));
+                }
+            }
+            return;
+        }
+        if (file_.line_number() > most_title_rows) break;
+    }
+    throw InputError({file_.name(), 1}, "found no header row with the columns " + join(required));
+}
+
+bool CsvReader::next() {
+    const auto is_empty = [](const std::string& cell) { return cell.empty(); };
+    while (const auto line = file_.read_line()) {
+        row_ = split_row(*line, separator_);
+        if (std::ranges::all_of(row_, is_empty) || row_.front().starts_with('#')) continue;
+        while (row_.size() > header_.size() && row_.back().empty()) row_.pop_back();
+        if (row_.size() > header_.size()) {
+            throw InputError(file_.location(), fmt::format("the row has {} cells and the header {}",
+                                                           row_.size(), header_.size()));
+        }
+        return true;
+    }
+    return false;
+}
+
+std::string_view CsvReader::operator[](std::string_view column) const {
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find_if(header_, named(column)) - header_.begin());
+    return index < row_.size() ? std::string_view(row_[index]) : std::string_view{};
+}
+
+std::string csv_text(std::string_view text) {
+    const bool looks_like_formula = text.find_first_of("=+-@\t\r") == 0;
+    std::string cell = (looks_like_formula ? "'" : "") + std::string(text);
+    if (cell.find_first_of(",;\"\r\n") == std::string::npos) return cell;
+    boost::replace_all(cell, "\"", "\"\"");
+    return '"' + cell + '"';
+}
+
+}  // namespace iommusim

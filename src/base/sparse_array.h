@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+
+namespace iommusim {
+
+/// An array over all 64-bit indices, zero until written, for indices that cluster as page numbers do.
+template <class T>
+class SparseArray {
+public:
+    SparseArray() = default;
+    SparseArray(const SparseArray&) = delete;
+    SparseArray& operator=(const SparseArray&) = delete;
+
+    T& operator[](std::uint64_t index) {
+        const std::uint64_t number = index / chunk_size;
+        Recent& recent = recent_[number % recent_.size()];
+        if (recent.chunk == nullptr || recent.number != number) recent = {number, &chunks_[number]};
+        return (*recent.chunk)[index % chunk_size];
+    }
+
+    /// Visits the elements of [first, first + count), but may skip those that were never written.
+    template <class Visit>
+    void for_each_in(std::uint64_t first, std::uint64_t count, const Visit& visit) {
+        const std::uint64_t end = first + count;
+        if (count <= chunk_size) {
+            for (std::uint64_t index = first; index < end; ++index) visit((*this)[index]);
+            return;
+        }
+        for (auto& [number, chunk] : chunks_) {
+            const std::uint64_t stop = std::min(end, (number + 1) * chunk_size);
+            for (std::uint64_t index = std::max(first, number * chunk_size); index < stop; ++index) {
+                visit(chunk[index % chunk_size]);
+            }
+        }
+    }
+
+private:
+    static constexpr std::uint64_t chunk_size = 512;
+    using Chunk = std::array<T, chunk_size>;
+    struct Recent {
+        std::uint64_t number = 0;
+        Chunk* chunk = nullptr;
+    };
+
+    std::unordered_map<std::uint64_t, Chunk> chunks_;
+    std::array<Recent, 64> recent_{};
+};
+
+}  // namespace iommusim

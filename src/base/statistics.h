@@ -1,0 +1,82 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "iommusim/base/units.h"
+
+namespace iommusim {
+
+/// Empty when the denominator is zero, which a report shows as "does not apply".
+template <class Numerator, class Denominator>
+std::optional<double> ratio(Numerator numerator, Denominator denominator, double scale = 1) {
+    if (denominator == 0) return std::nullopt;
+    return scale * static_cast<double>(numerator) / static_cast<double>(denominator);
+}
+
+template <class Part, class Whole>
+std::optional<double> percent(Part part, Whole whole) {
+    return ratio(part, whole, 100);
+}
+
+inline std::optional<double> percent(Time part, Time whole) {
+    return percent(part.count(), whole.count());
+}
+
+/// A level, such as a buffer's fill, averaged over time. Changes must come in time order.
+class Gauge {
+public:
+    void add(Time now, std::uint64_t amount) {
+        integrate_to(now);
+        level_ += amount;
+    }
+    void remove(Time now, std::uint64_t amount) {
+        integrate_to(now);
+        level_ -= amount;
+    }
+    std::uint64_t level() const { return level_; }
+
+    /// Forgets the past and keeps the level.
+    void restart(Time now);
+    double mean(Time now) const;
+
+private:
+    void integrate_to(Time now) {
+        area_ += static_cast<double>(level_) * static_cast<double>((now - changed_).count());
+        changed_ = now;
+    }
+
+    std::uint64_t level_ = 0;
+    double area_ = 0;
+    Time started_{};
+    Time changed_{};
+};
+
+/// A distribution in bounded memory: exact below 512, and within 0.4% above.
+class Histogram {
+public:
+    void add(std::uint64_t value) {
+        const auto shift = static_cast<unsigned>(std::bit_width(value >> (precision_bits + 1)));
+        const std::uint64_t bucket = (std::uint64_t{shift} << precision_bits) + (value >> shift);
+        if (bucket >= buckets_.size()) buckets_.resize(bucket + 1);
+        ++buckets_[bucket];
+        ++count_;
+        sum_ += value;
+    }
+
+    std::uint64_t count() const { return count_; }
+    std::optional<double> mean(double scale = 1) const { return ratio(sum_, count_, scale); }
+    /// The smallest value that at least `share` percent of the samples do not exceed.
+    std::optional<double> percentile(double share, double scale = 1) const;
+
+private:
+    static constexpr unsigned precision_bits = 8;
+
+    std::vector<std::uint64_t> buckets_;
+    std::uint64_t count_ = 0;
+    std::uint64_t sum_ = 0;
+};
+
+}  // namespace iommusim
