@@ -1,0 +1,72 @@
+#include "iommusim/report/metrics.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "base/statistics.h"
+
+namespace iommusim::report {
+namespace {
+
+std::vector<const Metric*>& declared() {
+    static std::vector<const Metric*> metrics;
+    return metrics;
+}
+
+const Metric* find_metric(std::string_view name) {
+    const auto found = std::ranges::find(declared(), name, &Metric::name);
+    return found == declared().end() ? nullptr : *found;
+}
+
+}  // namespace
+
+Metric::Metric(Section section, std::string name, std::string unit, std::string help, Display display)
+    : section_(section),
+      name_(std::move(name)),
+      unit_(std::move(unit)),
+      help_(std::move(help)),
+      display_(std::move(display)) {
+    if (find_metric(name_) != nullptr) throw std::logic_error(name_ + " is declared twice");
+    declared().insert(std::ranges::upper_bound(declared(), section, {}, &Metric::section), this);
+}
+
+std::vector<const Metric*> Metric::all() {
+    return declared();
+}
+
+std::optional<double> Window::per_page(std::uint64_t count) const {
+    return ratio(count, pages);
+}
+
+std::optional<double> Window::per_second(std::uint64_t count) const {
+    return ratio(count, to_seconds(length()));
+}
+
+std::optional<double> Window::percent_of_time(Time time) const {
+    return percent(time, length());
+}
+
+void Metrics::set(const Metric& metric, Value value) {
+    values_[&metric] = std::move(value);
+}
+
+void Metrics::set(const Metric& metric, std::optional<double> value) {
+    set(metric, value ? Value{*value} : Value{});
+}
+
+Value Metrics::get(const Metric& metric) const {
+    const auto found = values_.find(&metric);
+    return found == values_.end() ? Value{} : found->second;
+}
+
+std::optional<double> Metrics::number(std::string_view name) const {
+    const Metric* metric = find_metric(name);
+    if (metric == nullptr) throw std::logic_error("there is no metric " + std::string(name));
+    const Value value = get(*metric);
+    if (const auto* count = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*count);
+    if (const auto* real = std::get_if<double>(&value)) return *real;
+    return std::nullopt;
+}
+
+}  // namespace iommusim::report
