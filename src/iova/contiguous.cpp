@@ -1,0 +1,115 @@
+// Fast & Safe (Rubin, Agarwal, Cai and Agarwal, SOSP 2024): each ring takes a chunk at a time from another
+// allocator and cuts its buffers from it in ascending order, the order in which the device will use them. A
+// multi-page descriptor lies in one chunk; Tx and single-page descriptors share theirs with their neighbours.
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "iommusim/iova/allocator.h"
+
+namespace iommusim::iova {
+namespace {
+
+std::vector<std::string> other_allocators() {
+    std::vector<std::string> names = Allocators::names();
+    std::erase(names, "contiguous");
+    return names;
+}
+
+const config::Name base_name{"iova.contiguous.base", "linux", other_allocators,
+                             "The allocator that supplies chunks"};
+const config::Count chunk_size{"iova.contiguous.chunk_pages", "64", config::powers_of_two("1", "262144"),
+                               "Pages in a chunk; a larger descriptor gets a chunk of its own size"};
+
+class ContiguousAllocator final : public Allocator {
+public:
+    ContiguousAllocator(const config::Config& config, Work& work)
+        : work_(work),
+          base_(Allocators::create(config[base_name], config, work)),
+          chunk_pages_(config[chunk_size]) {}
+
+    std::optional<PageNumber> allocate(const Request& request) override {
+        if (!request.client.ring) return base_->allocate(request);
+        Cursor& cursor = cursors_[*request.client.ring];
+        const bool starts_descriptor =
+            cursor.chunk == nullptr || cursor.descriptor != request.client.descriptor;
+        const std::uint64_t room =
+            std::max(request.pages, starts_descriptor ? request.client.descriptor_pages : 0);
+
+        const std::uint64_t alignment = std::bit_ceil(request.pages);
+        if (cursor.chunk != nullptr && round_up(cursor.next, alignment) + room <=
+                                           std::min(cursor.chunk->range.end(), request.limit + 1)) {
+            ++work_.carved;
+        } else if (!open_chunk(cursor, request, room)) {
+            return std::nullopt;
+        }
+
+        const PageNumber first = round_up(cursor.next, alignment);
+        cursor.next = first + request.pages;
+        cursor.descriptor = request.client.descriptor;
+        ++cursor.chunk->holders;
+        if (cursor.next == cursor.chunk->range.end()) close_chunk(cursor, request.client);
+        return first;
+    }
+
+    void free(PageRange range, const Client& client) override {
+        const auto above = chunks_.upper_bound(range.first);
+        if (above != chunks_.begin() && std::prev(above)->second.range.contains(range.first)) {
+            release(std::prev(above)->second, client);
+        } else {
+            base_->free(range, client);
+        }
+    }
+
+    void reserve(PageRange range) override { base_->reserve(range); }
+    void begin_window() override { base_->begin_window(); }
+    void report(const report::Window& window, report::Metrics& metrics) const override {
+        base_->report(window, metrics);
+    }
+
+private:
+    struct Chunk {
+        PageRange range;
+        /// Its live buffers, and one more while a ring still cuts from it.
+        std::uint64_t holders = 1;
+    };
+    struct Cursor {
+        Chunk* chunk = nullptr;
+        PageNumber next = 0;
+        std::uint64_t descriptor = 0;
+    };
+
+    bool open_chunk(Cursor& cursor, Request request, std::uint64_t room) {
+        request.pages = std::max(chunk_pages_, std::bit_ceil(room));
+        const auto first = base_->allocate(request);
+        if (!first) return false;
+        if (cursor.chunk != nullptr) close_chunk(cursor, request.client);
+        cursor.chunk = &chunks_.emplace(*first, Chunk{{*first, request.pages}}).first->second;
+        cursor.next = *first;
+        return true;
+    }
+
+    void close_chunk(Cursor& cursor, const Client& client) {
+        release(*std::exchange(cursor.chunk, nullptr), client);
+    }
+
+    void release(Chunk& chunk, const Client& client) {
+        if (--chunk.holders > 0) return;
+        const PageRange range = chunk.range;
+        chunks_.erase(range.first);
+        base_->free(range, client);
+    }
+
+    Work& work_;
+    std::unique_ptr<Allocator> base_;
+    std::uint64_t chunk_pages_;
+    std::map<PageNumber, Chunk> chunks_;
+    /// By ring.
+    std::map<std::uint32_t, Cursor> cursors_;
+};
+
+const Allocators::Entry<ContiguousAllocator> entry{"contiguous"};
+
+}  // namespace
+}  // namespace iommusim::iova

@@ -1,0 +1,117 @@
+#include "paging/cache_array.h"
+
+#include <bit>
+
+namespace iommusim::paging {
+
+CacheParameters::CacheParameters(const std::string& prefix, const std::string& default_entries,
+                                 const std::string& help)
+    : entries_(prefix + ".entries", default_entries, {"0", "1048576"}, help),
+      ways_(prefix + ".ways", "auto", {"1", "1048576"}, "Its associativity; auto is fully associative"),
+      replacement_(prefix + ".replacement", "lru", {"lru", "fifo", "random"},
+                   "Which entry of a full set is replaced") {}
+
+CacheShape CacheParameters::read(const config::Config& config) const {
+    const std::uint32_t entries = config[entries_];
+    const std::uint32_t ways = config.find(ways_).value_or(entries);
+    if (entries > 0 && entries % ways != 0) {
+        config.reject({&entries_, &ways_}, "the entries must be a multiple of the ways");
+    }
+    return {entries, ways, config[replacement_]};
+}
+
+CacheArray::CacheArray(CacheShape shape, Random random)
+    : shape_(shape),
+      sets_(shape.entries == 0 ? 0 : shape.entries / shape.ways),
+      random_(random),
+      lines_(shape.entries + sets_ + 1),
+      none_(shape.entries + sets_),
+      buckets_(std::bit_ceil(std::size_t{shape.entries} * 4), none_),
+      last_used_(none_) {
+    for (Index line = 0; line < none_; ++line) lines_[line].newer = lines_[line].older = line;
+    for (Index line = 0; line < shape.entries; ++line) move_behind(line, sentinel_of(line));
+}
+
+CacheArray::Index& CacheArray::bucket_of(Tag tag) {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return buckets_[((tag.bits() * golden_ratio) >> 40) & (buckets_.size() - 1)];
+}
+
+CacheArray::Index CacheArray::locate(Tag tag) {
+    Index line = bucket_of(tag);
+    while (line != none_ && lines_[line].tag != tag) line = lines_[line].next_in_bucket;
+    return line;
+}
+
+const EntryCopy* CacheArray::find_elsewhere(Tag tag) {
+    const Index line = locate(tag);
+    if (line == none_) return nullptr;
+    if (shape_.replacement == Replacement::lru) make_newest(line);
+    return &lines_[line].copy;
+}
+
+void CacheArray::insert(Tag tag, EntryCopy copy) {
+    if (shape_.entries == 0) return;
+    Index line = locate(tag);
+    if (line == none_) {
+        line = victim_in(static_cast<Index>(tag.number() % sets_));
+        empty(line);
+        lines_[line].tag = tag;
+        lines_[line].next_in_bucket = std::exchange(bucket_of(tag), line);
+        make_newest(line);
+    } else if (shape_.replacement == Replacement::lru) {
+        make_newest(line);
+    }
+    lines_[line].copy = copy;
+}
+
+CacheArray::Index CacheArray::victim_in(Index set) {
+    const Index oldest = lines_[shape_.entries + set].newer;
+    if (shape_.replacement != Replacement::random || lines_[oldest].tag == Tag{}) return oldest;
+    return (set * shape_.ways) + static_cast<Index>(random_.below(shape_.ways));
+}
+
+void CacheArray::drop(std::uint32_t domain, Level level, PageRange range) {
+    const auto discard = [&](Index line) {
+        empty(line);
+        const Index oldest = lines_[sentinel_of(line)].newer;
+        if (oldest != line) move_behind(line, oldest);
+    };
+    const unsigned shift = span_shift(level);
+    const std::uint64_t first = range.first >> shift;
+    const std::uint64_t last = (range.end() - 1) >> shift;
+    if (last - first < shape_.entries) {
+        for (std::uint64_t number = first; number <= last; ++number) {
+            if (const Index line = locate({domain, level, number << shift}); line != none_) discard(line);
+        }
+        return;
+    }
+    for (Index line = 0; line < shape_.entries; ++line) {
+        const Tag tag = lines_[line].tag;
+        if (tag.level() == level && tag.domain() == domain && tag.span().overlaps(range)) discard(line);
+    }
+}
+
+void CacheArray::move_behind(Index line, Index newer) {
+    Line& moved = lines_[line];
+    lines_[moved.newer].older = moved.older;
+    lines_[moved.older].newer = moved.newer;
+    moved.newer = newer;
+    moved.older = std::exchange(lines_[newer].older, line);
+    lines_[moved.older].newer = line;
+}
+
+void CacheArray::make_newest(Index line) {
+    move_behind(line, sentinel_of(line));
+    last_used_ = line;
+}
+
+void CacheArray::empty(Index line) {
+    if (lines_[line].tag == Tag{}) return;
+    Index* link = &bucket_of(lines_[line].tag);
+    while (*link != line) link = &lines_[*link].next_in_bucket;
+    *link = lines_[line].next_in_bucket;
+    lines_[line].tag = {};
+}
+
+}  // namespace iommusim::paging

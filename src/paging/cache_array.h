@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "iommusim/base/random.h"
+#include "iommusim/config/config.h"
+#include "paging/page_table.h"
+
+namespace iommusim::paging {
+
+enum class Replacement : std::uint8_t { lru, fifo, random };
+
+struct CacheShape {
+    std::uint32_t entries = 0;
+    std::uint32_t ways = 0;
+    Replacement replacement = Replacement::lru;
+};
+
+/// The three keys that every translation cache has, under one prefix.
+class CacheParameters {
+public:
+    CacheParameters(const std::string& prefix, const std::string& default_entries, const std::string& help);
+
+    CacheShape read(const config::Config& config) const;
+
+private:
+    config::Count entries_;
+    config::Count ways_;
+    config::Enum<Replacement> replacement_;
+};
+
+/// Names one page-table entry. The low bits are the entry's number within its level, which picks the set.
+class Tag {
+public:
+    constexpr Tag() = default;
+    constexpr Tag(std::uint32_t domain, Level level, PageNumber page)
+        : bits_((std::uint64_t{domain} << domain_shift) | (std::uint64_t{level} << level_shift) |
+                (page >> span_shift(level))) {}
+
+    constexpr std::uint64_t bits() const { return bits_; }
+    constexpr std::uint32_t domain() const { return static_cast<std::uint32_t>(bits_ >> domain_shift); }
+    constexpr Level level() const { return static_cast<Level>(bits_ >> level_shift) & 7U; }
+    constexpr std::uint64_t number() const { return bits_ & ((std::uint64_t{1} << level_shift) - 1); }
+    constexpr PageRange span() const { return {number() << span_shift(level()), span_pages(level())}; }
+    bool operator==(const Tag&) const = default;
+
+private:
+    static constexpr unsigned level_shift = 45;
+    static constexpr unsigned domain_shift = 48;
+
+    std::uint64_t bits_ = 0;
+};
+
+/// A set-associative array of page-table entries. An index makes its host time independent of its shape.
+class CacheArray {
+public:
+    CacheArray(CacheShape shape, Random random);
+
+    /// Counts as a use.
+    const EntryCopy* find(Tag tag) {
+        // Most TLPs go to the page of the one before, which is then the newest in its set already.
+        if (lines_[last_used_].tag == tag) return &lines_[last_used_].copy;
+        return find_elsewhere(tag);
+    }
+    void insert(Tag tag, EntryCopy copy);
+
+    /// Drops the entries of one domain and level that translate any of `range`.
+    void drop(std::uint32_t domain, Level level, PageRange range);
+
+private:
+    using Index = std::uint32_t;
+    struct Line {
+        Tag tag;
+        EntryCopy copy;
+        /// A ring through each set and its sentinel line, from the newest to the empty lines.
+        Index newer = 0;
+        Index older = 0;
+        Index next_in_bucket = 0;
+    };
+
+    const EntryCopy* find_elsewhere(Tag tag);
+    Index& bucket_of(Tag tag);
+    Index locate(Tag tag);
+    Index sentinel_of(Index line) const { return shape_.entries + (line / shape_.ways); }
+    Index victim_in(Index set);
+    void move_behind(Index line, Index newer);
+    void make_newest(Index line);
+    void empty(Index line);
+
+    CacheShape shape_;
+    Index sets_;
+    Random random_;
+    /// The entries, a sentinel for each set, and one line that stands for "none".
+    std::vector<Line> lines_;
+    Index none_;
+    std::vector<Index> buckets_;
+    Index last_used_;
+};
+
+}  // namespace iommusim::paging

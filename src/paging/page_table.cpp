@@ -1,0 +1,83 @@
+#include "paging/page_table.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "iommusim/base/errors.h"
+
+namespace iommusim::paging {
+
+PageTable::PageTable() {
+    link_new_table(root_);
+}
+
+void PageTable::link_new_table(Entry& entry) {
+    if (spare_.empty()) {
+        if (tables_.size() == most_tables)
+            throw Refusal(fmt::format("the page table needs more than {} tables", most_tables));
+        spare_.push_back(tables_.emplace_back(std::make_unique<Table>()).get());
+    }
+    entry = {.generation = ++generation_, .table = spare_.back()};
+    spare_.pop_back();
+}
+
+void PageTable::map(PageRange range, PageNumber frame, Bytes largest_page) {
+    while (range.count > 0) {
+        Entry* entry = &root_;
+        for (Level level = root_level;; ++level) {
+            entry = &entry->table->entries[Table::index(range.first, level)];
+            if (entry->table != nullptr) continue;
+            if (entry->present()) throw Refusal(fmt::format("IOVA {:#x} is mapped already", range.address()));
+
+            const std::uint64_t span = span_pages(level);
+            if (span * page_bytes <= largest_page && span <= range.count &&
+                ((range.first | frame) & (span - 1)) == 0) {
+                *entry = {.generation = ++generation_, .frame = frame};
+                range = {range.first + span, range.count - span};
+                frame += span;
+                break;
+            }
+            link_new_table(*entry);
+        }
+    }
+}
+
+const PageTable::Removed& PageTable::unmap(PageRange range) {
+    removed_.pages.clear();
+    removed_.tables.clear();
+    if (range.count > 0) clear(*root_.table, root_level, 0, range);
+    return removed_;
+}
+
+void PageTable::clear(Table& table, Level level, PageNumber base, PageRange range) {
+    const unsigned shift = span_shift(level);
+    const std::uint64_t first = (std::max(range.first, base) - base) >> shift;
+    const std::uint64_t last =
+        std::min<std::uint64_t>((range.end() - 1 - base) >> shift, table.entries.size() - 1);
+    for (std::uint64_t index = first; index <= last; ++index) {
+        Entry& entry = table.entries[index];
+        const PageRange span{base + (index << shift), span_pages(level)};
+        if (!entry.present()) continue;
+        if (entry.table != nullptr) {
+            clear(*entry.table, level + 1, span.first, range);
+            if (span.first < range.first || span.end() > range.end()) continue;
+            spare_.push_back(entry.table);
+            removed_.tables.push_back(span);
+        } else if (!removed_.pages.empty() && removed_.pages.back().end() == span.first) {
+            removed_.pages.back().count += span.count;
+        } else {
+            removed_.pages.push_back(span);
+        }
+        entry = {};
+    }
+}
+
+const Entry* PageTable::leaf(PageNumber page) const {
+    const Entry* entry = &root_;
+    for (Level level = root_level; entry->table != nullptr; ++level)
+        entry = &entry->table->entry(page, level);
+    return entry->present() ? entry : nullptr;
+}
+
+}  // namespace iommusim::paging

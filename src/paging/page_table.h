@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "iommusim/base/units.h"
+
+namespace iommusim::paging {
+
+/// Levels count from the root, as in Fast & Safe: an entry covers 512 GiB at level 1, 1 GiB at level 2, 2 MiB
+/// at level 3 and 4 KiB at level 4.
+using Level = unsigned;
+inline constexpr Level root_level = 1;
+inline constexpr Level gib_level = 2;
+inline constexpr Level mib_level = 3;
+inline constexpr Level last_level = 4;
+inline constexpr unsigned index_bits = 9;
+
+/// Log2 of the pages that one entry covers.
+constexpr unsigned span_shift(Level level) {
+    return (last_level - level) * index_bits;
+}
+constexpr std::uint64_t span_pages(Level level) {
+    return std::uint64_t{1} << span_shift(level);
+}
+
+/// Every page that a table can translate.
+inline constexpr PageRange all_pages{0, address_limit >> page_shift};
+
+struct Table;
+
+struct Entry {
+    /// Different for every mapping and table ever made; 0 if not present.
+    std::uint64_t generation = 0;
+    /// Set if the entry points to a table.
+    Table* table = nullptr;
+    /// Of a leaf: the first physical page.
+    PageNumber frame = 0;
+
+    bool present() const { return generation != 0; }
+};
+
+struct Table {
+    std::array<Entry, std::size_t{1} << index_bits> entries;
+
+    static std::size_t index(PageNumber page, Level level) {
+        return (page >> span_shift(level)) & ((1U << index_bits) - 1);
+    }
+    const Entry& entry(PageNumber page, Level level) const { return entries[index(page, level)]; }
+};
+
+/// What a cache or a walker remembers of an entry. It can always be checked against the table as it is now.
+struct EntryCopy {
+    const Entry* source = nullptr;
+    std::uint64_t generation = 0;
+
+    static EntryCopy of(const Entry& entry) { return {&entry, entry.generation}; }
+    bool current() const { return source->generation == generation; }
+};
+
+/// A four-level IO page table that is managed as Linux's VT-d driver manages it.
+class PageTable {
+public:
+    /// Enough for 128 GiB of 4 KiB mappings.
+    static constexpr std::size_t most_tables = 66'000;
+
+    struct Removed {
+        /// What was really mapped, as runs of pages in ascending order.
+        std::vector<PageRange> pages;
+        /// The spans of the tables that were reclaimed.
+        std::vector<PageRange> tables;
+    };
+
+    PageTable();
+
+    /// Uses the largest pages, up to `largest_page` bytes, that the range and its frames are aligned to.
+    /// Throws a Refusal if any of the range is mapped already.
+    void map(PageRange range, PageNumber frame, Bytes largest_page = page_bytes);
+
+    /// A table is reclaimed only when this one call covers all its span; tables emptied piecemeal stay
+    /// linked. A huge page goes whole. The result lasts until the next call.
+    const Removed& unmap(PageRange range);
+
+    /// The entry that points to the level-1 table.
+    const Entry& root() const { return root_; }
+    /// The leaf that maps `page`, if any.
+    const Entry* leaf(PageNumber page) const;
+    std::size_t tables_in_use() const { return tables_.size() - spare_.size(); }
+
+private:
+    void link_new_table(Entry& entry);
+    void clear(Table& table, Level level, PageNumber base, PageRange range);
+
+    /// Reclaimed tables are emptied and kept, so an EntryCopy never dangles.
+    std::vector<std::unique_ptr<Table>> tables_;
+    std::vector<Table*> spare_;
+    std::uint64_t generation_ = 0;
+    Entry root_;
+    Removed removed_;
+};
+
+}  // namespace iommusim::paging
