@@ -1,0 +1,3 @@
+add_layer(device
+    SOURCES ring.cpp settings.cpp
+    USES base config trace)

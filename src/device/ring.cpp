@@ -1,0 +1,112 @@
+#include "device/ring.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "iommusim/base/errors.h"
+
+namespace iommusim::device {
+namespace {
+
+constexpr std::uint64_t most_buffers = std::uint64_t{1} << 22;
+
+}  // namespace
+
+Extent QueueMemory::advance(Bytes size) {
+    const Extent& area = areas_[area_];
+    const Extent passed{area.iova + offset_, std::min(size, area.size - offset_)};
+    offset_ += passed.size;
+    if (offset_ == area.size) {
+        offset_ = 0;
+        area_ = (area_ + 1) % areas_.size();
+    }
+    return passed;
+}
+
+void QueueMemory::skip(Bytes size) {
+    while (size > 0) size -= advance(size).size;
+}
+
+Ring::Ring(const trace::Operation& definition)
+    : id_(static_cast<std::uint32_t>(definition.ring)),
+      transmits_(definition.has(trace::flag::tx)),
+      scatters_(definition.has(trace::flag::scatter)),
+      descriptor_size_(definition.size),
+      stride_(definition.unit) {}
+
+void Ring::add_area(const trace::Operation& area) {
+    (area.has(trace::flag::completions) ? completion_memory_ : descriptor_memory_)
+        .add({area.iova, area.size});
+}
+
+void Ring::post(const trace::Operation& buffer) {
+    if (buffers_.size() == most_buffers)
+        throw Refusal(fmt::format("a ring holds at most {} buffers", most_buffers));
+    buffers_.push({buffer.iova, buffer.size});
+    being_posted_ += buffer.size;
+    if (!buffer.has(trace::flag::more)) sizes_.push(std::exchange(being_posted_, 0));
+}
+
+std::uint64_t Ring::publish() {
+    if (descriptor_memory_.empty() || completion_memory_.empty()) {
+        throw Refusal(
+            fmt::format("ring {} needs an area for its descriptors, and one for its completions", id_));
+    }
+    return sizes_.tail() - std::exchange(published_, sizes_.tail());
+}
+
+bool Ring::fits(Bytes frame) const {
+    if (transmits_ || used() == published_) return false;
+    Bytes room = sizes_.front() - consumed_;
+    if (!scatters_) return frame <= room || (used() + 1 < published_ && frame <= sizes_[used() + 1]);
+    for (std::uint64_t next = used() + 1; room < frame && next < published_; ++next) room += sizes_[next];
+    return frame <= room;
+}
+
+void Ring::receive(Bytes frame, std::vector<Piece>& pieces) {
+    for (Bytes room = sizes_.front() - consumed_; frame > room; room = sizes_.front()) {
+        const Bytes here = scatters_ ? room : 0;
+        consume(here, room, false, pieces);
+        frame -= here;
+    }
+    const Bytes room = sizes_.front() - consumed_;
+    consume(frame, stride_ == 0 ? room : std::min(room, round_up(frame, stride_)), true, pieces);
+}
+
+void Ring::transmit(std::vector<Piece>& pieces) {
+    consume(sizes_.front(), sizes_.front(), true, pieces);
+}
+
+void Ring::consume(Bytes size, Bytes reserved, bool ends_frame, std::vector<Piece>& pieces) {
+    if (size == 0) pieces.push_back({.descriptor = used()});
+    for (Bytes passed = 0; passed < reserved;) {
+        Extent& buffer = buffers_.front();
+        const Bytes step = std::min(buffer.size, reserved - passed);
+        if (passed < size) pieces.push_back({{buffer.iova, std::min(step, size - passed)}, used()});
+        passed += step;
+        buffer = {buffer.iova + step, buffer.size - step};
+        if (buffer.size == 0) buffers_.pop();
+    }
+    consumed_ += reserved;
+    const bool ends_descriptor = consumed_ == sizes_.front();
+    pieces.back().completion = trace::Completion{id_, size, consumed_, ends_frame, ends_descriptor};
+    if (!ends_descriptor) return;
+    sizes_.pop();
+    consumed_ = 0;
+}
+
+Ring& Rings::define(const trace::Operation& definition) {
+    if (find(definition.ring) != nullptr)
+        throw Refusal(fmt::format("ring {} is defined twice", definition.ring));
+    by_id_.resize(std::max<std::size_t>(by_id_.size(), definition.ring + 1));
+    return *(by_id_[definition.ring] = &rings_.emplace_back(definition));
+}
+
+Ring& Rings::operator[](std::uint64_t id) {
+    if (Ring* ring = find(id)) return *ring;
+    throw Refusal(fmt::format("ring {} is not defined; a 'ring' operation must come first", id));
+}
+
+}  // namespace iommusim::device

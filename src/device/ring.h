@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "base/fifo.h"
+#include "iommusim/trace/seam.h"
+
+namespace iommusim::device {
+
+struct Extent {
+    Address iova = 0;
+    Bytes size = 0;
+};
+
+/// The memory of a queue, which the device goes round and round. Drivers allocate it page by page.
+class QueueMemory {
+public:
+    void add(Extent area) { areas_.push_back(area); }
+    bool empty() const { return areas_.empty(); }
+    /// Moves on by `size` bytes, or to the end of the area if that comes first, and returns what it passed.
+    Extent advance(Bytes size);
+    void skip(Bytes size);
+
+private:
+    std::vector<Extent> areas_;
+    std::size_t area_ = 0;
+    Bytes offset_ = 0;
+};
+
+/// One piece of a frame, in the order in which the device writes or reads them.
+struct Piece {
+    /// Empty for a filler.
+    Extent data;
+    std::uint64_t descriptor = 0;
+    /// Set on the last piece in each descriptor.
+    std::optional<trace::Completion> completion;
+};
+
+/// A descriptor ring as the device sees it, without timing.
+class Ring {
+public:
+    explicit Ring(const trace::Operation& definition);
+
+    std::uint32_t id() const { return id_; }
+    bool transmits() const { return transmits_; }
+    Bytes descriptor_size() const { return descriptor_size_; }
+    QueueMemory& descriptor_memory() { return descriptor_memory_; }
+    QueueMemory& completion_memory() { return completion_memory_; }
+
+    void add_area(const trace::Operation& area);
+    void post(const trace::Operation& buffer);
+    /// Hands the posted descriptors to the device, and returns how many were new.
+    std::uint64_t publish();
+    /// Descriptors are numbered from 0. These are the counts published and used up so far.
+    std::uint64_t published() const { return published_; }
+    std::uint64_t used() const { return sizes_.head(); }
+
+    bool fits(Bytes frame) const;
+    /// Places a received frame that fits. Without `scatter` it never crosses descriptors: a filler gives up a
+    /// remainder that is too short.
+    void receive(Bytes frame, std::vector<Piece>& pieces);
+    /// The size of the next frame to transmit, and its buffers.
+    Bytes next_frame_size() const { return sizes_.front(); }
+    void transmit(std::vector<Piece>& pieces);
+
+private:
+    void consume(Bytes size, Bytes reserved, bool ends_frame, std::vector<Piece>& pieces);
+
+    std::uint32_t id_;
+    bool transmits_;
+    bool scatters_;
+    Bytes descriptor_size_;
+    Bytes stride_;
+    QueueMemory descriptor_memory_;
+    QueueMemory completion_memory_;
+
+    /// What is left of the buffers, and the total size of each descriptor that has any left.
+    Fifo<Extent> buffers_;
+    Fifo<Bytes> sizes_;
+    Bytes being_posted_ = 0;
+    std::uint64_t published_ = 0;
+    Bytes consumed_ = 0;
+};
+
+/// A device's rings, by number.
+class Rings {
+public:
+    Ring& define(const trace::Operation& definition);
+    /// Throws a Refusal if there is no such ring.
+    Ring& operator[](std::uint64_t id);
+    Ring* find(std::uint64_t id) { return id < by_id_.size() ? by_id_[id] : nullptr; }
+
+private:
+    std::deque<Ring> rings_;
+    std::vector<Ring*> by_id_;
+};
+
+}  // namespace iommusim::device

@@ -1,0 +1,5 @@
+add_layer(trace
+    SOURCES
+        binary_format.cpp capture_accesses.cpp capture_mender.cpp files.cpp ftrace.cpp replayer.cpp
+        schema.cpp summary.cpp text_format.cpp
+    USES base config report)

@@ -1,0 +1,138 @@
+#include <deque>
+
+#include <fmt/core.h>
+
+#include "trace/capture.h"
+#include "trace/live_ranges.h"
+#include "trace/stage.h"
+
+namespace iommusim::trace {
+namespace {
+
+/// Enough to hold a lazy host's first flush, which comes after 255 unmaps on one of its cores.
+constexpr std::size_t events_ahead = 65'536;
+/// An unmap is printed before its map only if the two ran on different CPUs at nearly the same time.
+constexpr std::size_t swap_distance = 16;
+constexpr Time swap_interval = std::chrono::microseconds{1};
+
+class Mender final : public Stage {
+public:
+    using Stage::Stage;
+
+    std::vector<std::string> notes() const override {
+        std::vector<std::string> notes = Stage::notes();
+        notes.emplace_back(
+            mode_ == Mode::assumed_strict
+                ? "The capture shows no invalidations, so strict mode is assumed: each unmap waits for one "
+                  "of its own, without the hint. Record intel_iommu:qi_submit to replay the real ones."
+                : "Invalidations are replayed as captured, all in one domain.");
+        if (swapped_ > 0)
+            notes.push_back(fmt::format(
+                "Unmaps printed just before their map on another CPU, and put back in order: {}.", swapped_));
+        if (without_map_ > 0)
+            notes.push_back(
+                fmt::format("Unmaps whose map is not in the capture, and is assumed: {}.", without_map_));
+        if (overlapping_ > 0) {
+            notes.push_back(
+                fmt::format("Maps that overlap a live mapping, whose unmap is assumed: {}. Either events "
+                            "were lost, or the capture mixes devices, which this replay cannot tell apart.",
+                            overlapping_));
+        }
+        return notes;
+    }
+
+private:
+    enum class Mode : std::uint8_t { unknown, assumed_strict, strict, deferred };
+
+    bool produce() override {
+        for (Placed event; ahead_.size() < events_ahead && pull(event);) ahead_.push_back(event);
+        if (ahead_.empty()) return false;
+        if (mode_ == Mode::unknown) mode_ = mode_of_host();
+        const Placed event = ahead_.front();
+        ahead_.pop_front();
+        switch (event.operation.op) {
+            case Op::map: map(event); break;
+            case Op::unmap: unmap(event); break;
+            default: emit(event.operation, event.position);
+        }
+        return true;
+    }
+
+    Mode mode_of_host() const {
+        Mode mode = Mode::assumed_strict;
+        for (const auto& [operation, position] : ahead_) {
+            if (operation.op != Op::invalidate) continue;
+            if (!operation.has(flag::all_pages | flag::all_domains)) return Mode::strict;
+            mode = Mode::deferred;
+        }
+        return mode;
+    }
+
+    void map(const Placed& event) {
+        const auto overlapped = live_.remove(event.operation.pages());
+        if (!overlapped.empty()) ++overlapping_;
+        for (const LiveRanges::Piece& piece : overlapped) {
+            emit(assumed(Op::unmap, piece.pages, event, flag::blocking), event.position);
+            invalidate(piece.pages, event);
+        }
+        live_.add(event.operation.pages());
+        emit(event.operation, event.position);
+    }
+
+    void unmap(Placed event) {
+        const PageRange pages = event.operation.pages();
+        if (pages.count > 0 && !live_.overlaps(pages)) supply_map(event);
+        live_.remove(pages);
+        if (pages.count > 0 && mode_ != Mode::deferred) event.operation.flags |= flag::blocking;
+        emit(event.operation, event.position);
+        if (pages.count > 0 && mode_ == Mode::assumed_strict) invalidate(pages, event);
+    }
+
+    void supply_map(const Placed& unmap) {
+        const auto near =
+            ahead_.begin() + static_cast<std::ptrdiff_t>(std::min(swap_distance, ahead_.size()));
+        const auto late = std::find_if(ahead_.begin(), near, [&](const Placed& each) {
+            return each.operation.op == Op::map && each.operation.pages() == unmap.operation.pages() &&
+                   each.operation.core != unmap.operation.core &&
+                   each.operation.time - unmap.operation.time <= swap_interval;
+        });
+        if (late == near) {
+            ++without_map_;
+            map({assumed(Op::map, unmap.operation.pages(), unmap), unmap.position});
+            return;
+        }
+        ++swapped_;
+        map(*late);
+        ahead_.erase(late);
+    }
+
+    static Operation assumed(Op op, PageRange pages, const Placed& cause, Flags flags = 0) {
+        return {.op = op,
+                .time = cause.operation.time,
+                .core = cause.operation.core,
+                .iova = pages.address(),
+                .size = pages.bytes(),
+                .flags = flags | flag::assumed};
+    }
+
+    void invalidate(PageRange pages, const Placed& cause) {
+        Operation invalidation = assumed(Op::invalidate, {pages.first, 0}, cause, flag::drain);
+        invalidation.count = covering_mask(pages);
+        emit(invalidation, cause.position);
+    }
+
+    std::deque<Placed> ahead_;
+    LiveRanges live_;
+    Mode mode_ = Mode::unknown;
+    std::uint64_t swapped_ = 0;
+    std::uint64_t without_map_ = 0;
+    std::uint64_t overlapping_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> mend_capture(std::unique_ptr<Source> events) {
+    return std::make_unique<Mender>(std::move(events));
+}
+
+}  // namespace iommusim::trace

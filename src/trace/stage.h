@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "base/fifo.h"
+#include "trace/stream.h"
+
+namespace iommusim::trace {
+
+/// An operation, and the position in its source that it came from.
+struct Placed {
+    Operation operation;
+    std::uint64_t position = 0;
+};
+
+/// A source that rewrites another one, and may add operations.
+class Stage : public Source {
+public:
+    explicit Stage(std::unique_ptr<Source> input) : input_(std::move(input)) {}
+
+    const Header& header() const final { return input_->header(); }
+    std::uint64_t position() const final { return position_; }
+    Location locate(std::uint64_t position) const final { return input_->locate(position); }
+    std::vector<std::string> notes() const override { return input_->notes(); }
+
+    bool next(Operation& operation) final {
+        while (output_.empty() && produce()) {
+        }
+        if (output_.empty()) return false;
+        const Placed placed = output_.take();
+        operation = placed.operation;
+        operation.time = time_ = std::max(time_, operation.time);
+        position_ = placed.position;
+        return true;
+    }
+
+protected:
+    /// Makes some progress, or returns false if nothing is left to do.
+    virtual bool produce() = 0;
+
+    bool pull(Placed& placed) {
+        input_ended_ = input_ended_ || !input_->next(placed.operation);
+        placed.position = input_->position();
+        return !input_ended_;
+    }
+    void emit(const Operation& operation, std::uint64_t position) { output_.push({operation, position}); }
+
+private:
+    std::unique_ptr<Source> input_;
+    bool input_ended_ = false;
+    Fifo<Placed> output_;
+    std::uint64_t position_ = 0;
+    Time time_{};
+};
+
+}  // namespace iommusim::trace
