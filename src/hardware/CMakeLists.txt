@@ -1,0 +1,11 @@
+add_layer(hardware
+    SOURCES
+        agenda.cpp ledger.cpp machine.cpp simulate.cpp
+        iommu/caches.cpp iommu/domains.cpp iommu/exposure.cpp iommu/invalidation_queue.cpp iommu/iommu.cpp
+        iommu/miss_counts.cpp iommu/walkers.cpp
+        memory/memory.cpp
+        nic/bare_dma.cpp nic/completion_writer.cpp nic/descriptor_fetcher.cpp nic/nic.cpp nic/prober.cpp
+        nic/rx_path.cpp nic/tx_path.cpp
+        pcie/dma_engine.cpp pcie/link.cpp pcie/root_complex.cpp
+    USES base config report paging trace device
+    LIBRARIES iommusim_systemc)

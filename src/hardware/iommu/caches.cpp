@@ -1,0 +1,87 @@
+#include "hardware/iommu/caches.h"
+
+#include <algorithm>
+
+namespace iommusim::hardware {
+namespace {
+
+using paging::CacheParameters;
+using paging::Level;
+
+const CacheParameters iotlb{"iommu.iotlb", "64", "IOTLB entries"};
+const CacheParameters iotlb_2m{"iommu.iotlb_2m", "0",
+                               "IOTLB entries for 2 MiB pages alone; with 0 they share iommu.iotlb"};
+const CacheParameters iotlb_1g{"iommu.iotlb_1g", "0",
+                               "IOTLB entries for 1 GiB pages alone; with 0 they share iommu.iotlb"};
+const CacheParameters second_level{"iommu.iotlb_l2", "0",
+                                   "Entries of a second IOTLB level, which a walker looks in first"};
+const CacheParameters ptcache_l1{"iommu.ptcache_l1", "4", "PTcache-L1 entries, each covering 512 GiB"};
+const CacheParameters ptcache_l2{"iommu.ptcache_l2", "16", "PTcache-L2 entries, each covering 1 GiB"};
+const CacheParameters ptcache_l3{"iommu.ptcache_l3", "32", "PTcache-L3 entries, each covering 2 MiB"};
+
+paging::CacheArray build(const CacheParameters& parameters, const config::Config& config,
+                         std::string_view name) {
+    return {parameters.read(config), Random(config[config::seed], name)};
+}
+
+}  // namespace
+
+TranslationCaches::TranslationCaches(const config::Config& config)
+    : iotlb_(build(iotlb, config, "iotlb")),
+      iotlb_2m_(build(iotlb_2m, config, "iotlb_2m")),
+      iotlb_1g_(build(iotlb_1g, config, "iotlb_1g")),
+      second_level_(build(second_level, config, "iotlb_l2")),
+      ptcaches_{build(ptcache_l1, config, "ptcache_l1"), build(ptcache_l2, config, "ptcache_l2"),
+                build(ptcache_l3, config, "ptcache_l3")} {
+    iotlb_for_[paging::last_level] = &iotlb_;
+    iotlb_for_[paging::mib_level] = iotlb_2m.read(config).entries > 0 ? &iotlb_2m_ : &iotlb_;
+    iotlb_for_[paging::gib_level] = iotlb_1g.read(config).entries > 0 ? &iotlb_1g_ : &iotlb_;
+}
+
+const paging::EntryCopy* TranslationCaches::find_second_level(std::uint32_t domain, PageNumber page) {
+    for (Level level = paging::last_level; level >= largest_leaf_; --level) {
+        const paging::Tag tag{domain, level, page};
+        if (const auto* hit = second_level_.find(tag)) {
+            iotlb_for_[level]->insert(tag, *hit);
+            return hit;
+        }
+    }
+    return nullptr;
+}
+
+TranslationCaches::TableHit TranslationCaches::find_table(std::uint32_t domain, PageNumber page) {
+    TableHit deepest;
+    for (Level level = paging::root_level; level < paging::last_level; ++level) {
+        if (const auto* hit = ptcache(level).find({domain, level, page})) deepest = {level, *hit};
+    }
+    return deepest;
+}
+
+void TranslationCaches::fill_leaf(paging::Tag tag, paging::EntryCopy entry) {
+    largest_leaf_ = std::min(largest_leaf_, tag.level());
+    iotlb_for_[tag.level()]->insert(tag, entry);
+    second_level_.insert(tag, entry);
+    leaf_history_.filled(tag);
+}
+
+void TranslationCaches::fill_table(paging::Tag tag, paging::EntryCopy entry) {
+    ptcache(tag.level()).insert(tag, entry);
+    table_history_.filled(tag);
+}
+
+void TranslationCaches::drop_leaves(std::uint32_t domain, PageRange range) {
+    for (Level level = largest_leaf_; level <= paging::last_level; ++level) {
+        iotlb_for_[level]->drop(domain, level, range);
+        second_level_.drop(domain, level, range);
+        leaf_history_.invalidated(domain, level, range);
+    }
+}
+
+void TranslationCaches::drop_tables(std::uint32_t domain, PageRange range) {
+    for (Level level = paging::root_level; level < paging::last_level; ++level) {
+        ptcache(level).drop(domain, level, range);
+        table_history_.invalidated(domain, level, range);
+    }
+}
+
+}  // namespace iommusim::hardware

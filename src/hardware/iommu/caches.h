@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "paging/cache_array.h"
+#include "paging/miss_history.h"
+
+namespace iommusim::hardware {
+
+/// The IOTLB, which holds leaves, and the three page-table caches, which hold pointers to tables.
+class TranslationCaches {
+public:
+    explicit TranslationCaches(const config::Config& config);
+    TranslationCaches(const TranslationCaches&) = delete;
+    TranslationCaches& operator=(const TranslationCaches&) = delete;
+
+    const paging::EntryCopy* find_leaf(std::uint32_t domain, PageNumber page) {
+        for (paging::Level level = paging::last_level; level >= largest_leaf_; --level) {
+            if (const auto* hit = iotlb_for_[level]->find({domain, level, page})) return hit;
+        }
+        return nullptr;
+    }
+    /// A hit in the IOTLB's second level, which refills the first.
+    const paging::EntryCopy* find_second_level(std::uint32_t domain, PageNumber page);
+
+    struct TableHit {
+        /// Of the cached entry; 0 if every cache missed.
+        paging::Level level = 0;
+        paging::EntryCopy entry;
+    };
+    /// Looks in all three caches at once, and returns the deepest hit.
+    TableHit find_table(std::uint32_t domain, PageNumber page);
+
+    void fill_leaf(paging::Tag tag, paging::EntryCopy entry);
+    void fill_table(paging::Tag tag, paging::EntryCopy entry);
+    void drop_leaves(std::uint32_t domain, PageRange range);
+    void drop_tables(std::uint32_t domain, PageRange range);
+
+    paging::MissCause why_leaf_missed(paging::Tag tag) { return leaf_history_.cause(tag); }
+    paging::MissCause why_table_missed(paging::Tag tag) { return table_history_.cause(tag); }
+
+private:
+    paging::CacheArray& ptcache(paging::Level level) { return ptcaches_[level - paging::root_level]; }
+
+    paging::CacheArray iotlb_;
+    paging::CacheArray iotlb_2m_;
+    paging::CacheArray iotlb_1g_;
+    paging::CacheArray second_level_;
+    std::array<paging::CacheArray, 3> ptcaches_;
+    /// By the level of the leaf.
+    std::array<paging::CacheArray*, paging::last_level + 1> iotlb_for_{};
+    /// Page sizes that were never filled need no look-up.
+    paging::Level largest_leaf_ = paging::last_level;
+    paging::MissHistory leaf_history_;
+    paging::MissHistory table_history_;
+};
+
+}  // namespace iommusim::hardware

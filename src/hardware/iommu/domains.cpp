@@ -1,0 +1,51 @@
+#include "hardware/iommu/domains.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "iommusim/base/errors.h"
+
+namespace iommusim::hardware {
+namespace {
+
+constexpr std::size_t most_blocked_unmaps = 16'384;
+
+}  // namespace
+
+std::vector<std::uint32_t> Domains::all() const {
+    std::vector<std::uint32_t> domains;
+    for (const auto& [domain, table] : tables_) domains.push_back(domain);
+    return domains;
+}
+
+void Domains::map(const trace::Operation& map) {
+    table(static_cast<std::uint32_t>(map.domain))
+        .map(map.pages(), map.phys >> page_shift, std::max(map.unit, page_bytes));
+}
+
+const paging::PageTable::Removed& Domains::unmap(const trace::Operation& unmap) {
+    if (unmap.has(trace::flag::blocking)) {
+        if (blocked_unmaps_.size() == most_blocked_unmaps) {
+            throw Refusal(fmt::format("{} blocking unmaps have had no unmap-return", most_blocked_unmaps));
+        }
+        blocked_unmaps_.push_back(unmap);
+    }
+    return table(static_cast<std::uint32_t>(unmap.domain)).unmap(unmap.pages());
+}
+
+void Domains::unmap_returned(const trace::Operation& unmap_return) {
+    const auto unmap = std::ranges::find_if(blocked_unmaps_, [&](const trace::Operation& each) {
+        return each.domain == unmap_return.domain && each.pages() == unmap_return.pages();
+    });
+    if (unmap == blocked_unmaps_.end()) throw Refusal("no blocking unmap of this range is under way");
+    blocked_unmaps_.erase(unmap);
+}
+
+bool Domains::being_unmapped(std::uint32_t domain, PageNumber page) const {
+    return std::ranges::any_of(blocked_unmaps_, [&](const trace::Operation& unmap) {
+        return unmap.domain == domain && unmap.pages().contains(page);
+    });
+}
+
+}  // namespace iommusim::hardware

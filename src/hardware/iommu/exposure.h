@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/sparse_array.h"
+#include "base/statistics.h"
+#include "iommusim/report/metrics.h"
+
+namespace iommusim::hardware {
+
+/// Measures the memory that the device could reach without owning it. A page is exposed from when the stack
+/// is handed it or it is unmapped, whichever is first, until it is invalidated or posted to the device again.
+class Exposure {
+public:
+    void handed(Time now, std::uint32_t domain, PageNumber page);
+    void posted(Time now, std::uint32_t domain, PageRange pages);
+    void unmapped(Time now, std::uint32_t domain, PageRange pages);
+    void invalidated(Time now, std::uint32_t domain, PageRange pages);
+
+    void begin_window(Time now);
+    void report(Time now, report::Metrics& metrics);
+
+private:
+    struct Held {
+        bool held = false;
+        Time since{};
+    };
+    struct Unmapped {
+        std::uint32_t domain = 0;
+        PageRange pages;
+        Time since{};
+    };
+
+    /// Ends the stack's hold on `pages`, and returns when the earliest began.
+    Time release(Time now, std::uint32_t domain, PageRange pages);
+
+    SparseArray<Held> held_;
+    std::vector<Unmapped> unmapped_;
+    std::vector<Unmapped> scratch_;
+    Gauge bytes_;
+    Time longest_{};
+};
+
+}  // namespace iommusim::hardware

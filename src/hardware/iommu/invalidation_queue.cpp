@@ -1,0 +1,126 @@
+#include "hardware/iommu/invalidation_queue.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "hardware/memory/memory.h"
+
+namespace iommusim::hardware {
+namespace {
+
+using trace::Op;
+
+const config::Duration submit_latency{
+    "iommu.invalidation.submit_latency",
+    "400ns",
+    {"0ns", "1ms"},
+    "From the write of the queue's tail until the IOMMU has the descriptor"};
+const config::Duration service_time{"iommu.invalidation.service_time",
+                                    "100ns",
+                                    {"0ns", "1ms"},
+                                    "How long one invalidation occupies the queue; at least one cycle"};
+const config::Duration status_latency{"iommu.invalidation.status_latency",
+                                      "200ns",
+                                      {"0ns", "1ms"},
+                                      "From a wait descriptor's end until the core sees its status"};
+const config::Flag blocks_lookups{"iommu.invalidation.blocks_lookups", false,
+                                  "Whether translation stops while an invalidation is served"};
+const config::Enum<InvalidationQueue::PtcacheScope> ptcache_scope{
+    "iommu.invalidation.ptcache_scope",
+    "covering",
+    {"covering", "domain"},
+    "Which PTcache entries a page invalidation without the hint drops"};
+
+const report::Metric invalidation_rate{report::Section::software,
+                                       "invalidations_per_page",
+                                       "invalidations",
+                                       "Invalidation descriptors that the IOMMU served",
+                                       {.headline = true}};
+const report::Metric busy_share{report::Section::occupancy, "invalidation_queue_busy_percent", "%",
+                                "Time that the invalidation queue spent serving"};
+
+}  // namespace
+
+InvalidationQueue::InvalidationQueue(const sc_core::sc_module_name& name, Agenda& agenda,
+                                     const config::Config& config, TranslationCaches& caches,
+                                     Domains& domains, Exposure& exposure)
+    : Part(name, agenda),
+      caches_(caches),
+      domains_(domains),
+      exposure_(exposure),
+      clock_(config[root_complex_clock]),
+      submit_latency_(clock_.edge_from(config[submit_latency])),
+      service_time_(std::max(clock_.period(), clock_.edge_from(config[service_time]))),
+      status_latency_(clock_.edge_from(config[status_latency])),
+      blocks_lookups_(config[blocks_lookups]),
+      ptcache_scope_(config[ptcache_scope]),
+      alarm_(agenda, Phase::invalidation, [this] { step(); }) {}
+
+Time InvalidationQueue::unloaded_round_trip(const config::Config& config) {
+    return config[root_complex_clock].edge_after(config[submit_latency] + config[service_time] +
+                                                 config[status_latency]);
+}
+
+void InvalidationQueue::submit(const trace::Operation& descriptor) {
+    descriptors_.push(descriptor);
+    descriptors_.back().time = clock_.edge_after(now()) + submit_latency_;
+    alarm_.set_no_later(descriptors_.back().time);
+}
+
+void InvalidationQueue::step() {
+    for (; !descriptors_.empty(); descriptors_.pop()) {
+        const trace::Operation& next = descriptors_.front();
+        if (const Time start = std::max(next.time, busy_until_); start > now()) {
+            alarm_.set(start);
+            break;
+        }
+        if (next.op == Op::invalidate) {
+            execute(next);
+        } else if (requester->drained()) {
+            statuses_.push(now() + status_latency_);
+        } else {
+            break;
+        }
+    }
+    for (; !statuses_.empty() && statuses_.front() <= now(); statuses_.pop()) {
+        software->notify({trace::Notice::Kind::wait_done});
+    }
+    if (!statuses_.empty()) alarm_.set_no_later(statuses_.front());
+}
+
+void InvalidationQueue::execute(const trace::Operation& invalidation) {
+    const PageRange pages = invalidated_pages(invalidation);
+    if (invalidation.has(trace::flag::all_domains)) {
+        for (const std::uint32_t domain : domains_.all()) drop(domain, pages, false);
+    } else {
+        const bool hinted = invalidation.has(trace::flag::hint) && !invalidation.has(trace::flag::all_pages);
+        drop(static_cast<std::uint32_t>(invalidation.domain), pages, hinted);
+    }
+    if (invalidation.has(trace::flag::drain)) requester->start_drain();
+    busy_until_ = now() + service_time_;
+    ++invalidations_;
+}
+
+void InvalidationQueue::drop(std::uint32_t domain, PageRange pages, bool keep_tables) {
+    caches_.drop_leaves(domain, pages);
+    if (!keep_tables)
+        caches_.drop_tables(domain, ptcache_scope_ == PtcacheScope::domain ? paging::all_pages : pages);
+    exposure_.invalidated(now(), domain, pages);
+}
+
+void InvalidationQueue::begin_window() {
+    invalidations_ = 0;
+}
+
+void InvalidationQueue::report_invalidations(const report::Window& window, report::Metrics& metrics) const {
+    metrics.set(invalidation_rate, window.per_page(invalidations_));
+    metrics.set(busy_share,
+                window.percent_of_time(service_time_ * static_cast<std::int64_t>(invalidations_)));
+}
+
+std::string InvalidationQueue::backlog() {
+    return descriptors_.empty() ? "" : fmt::format("{} descriptors", descriptors_.size());
+}
+
+}  // namespace iommusim::hardware

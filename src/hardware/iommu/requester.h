@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include <systemc>
+
+namespace iommusim::hardware {
+
+/// Walks are numbered from 1.
+using WalkId = std::uint64_t;
+inline constexpr WalkId no_walk = 0;
+
+/// What the IOMMU needs of whoever asks it for translations.
+class TranslationRequester : public virtual sc_core::sc_interface {
+public:
+    virtual void walk_finished(WalkId walk, bool faulted) = 0;
+
+    /// Marks the requests that have been looked up so far.
+    virtual void start_drain() = 0;
+    /// Whether all of those have gone to memory. If not, it calls Iommu::drain_finished() when they have.
+    virtual bool drained() const = 0;
+};
+
+}  // namespace iommusim::hardware

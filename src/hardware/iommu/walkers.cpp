@@ -1,0 +1,165 @@
+#include "hardware/iommu/walkers.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace iommusim::hardware {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+const config::Count walker_count{"iommu.walkers", "4", {"1", "4096"}, "Page walks that can run at once"};
+const config::Flag merge_misses{"iommu.merge_misses", true, "Whether misses to one page share a walk"};
+const config::Duration ptcache_latency{"iommu.ptcache_latency",
+                                       "2ns",
+                                       {"0ns", "100us"},
+                                       "A walker's look-up in the PTcaches; at least one cycle"};
+const config::Duration step_latency{"iommu.walk_step_latency",
+                                    "0ns",
+                                    {"0ns", "100us"},
+                                    "Added to the memory latency of each page-table read"};
+
+const Metric table_reads{Section::translation,
+                         "memory_reads_per_page",
+                         "reads",
+                         "Page-table reads, counted at memory; the sum of the four caches' misses",
+                         {.headline = true}};
+const Metric merged_misses{Section::translation, "merged_misses_per_page", "TLPs",
+                           "TLPs that waited for another's walk; they do not count as misses"};
+const Metric busy_share{Section::occupancy, "walkers_busy_percent", "%", "Page walkers in use"};
+
+const paging::Entry absent{};
+
+/// A table that has been reclaimed translates nothing.
+const paging::Entry& entry_under(const paging::EntryCopy& parent, PageNumber page, paging::Level level) {
+    return parent.current() ? parent.source->table->entry(page, level) : absent;
+}
+
+}  // namespace
+
+Walkers::Walkers(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config,
+                 Memory& memory, TranslationCaches& caches, Domains& domains)
+    : Part(name, agenda),
+      memory_(memory),
+      caches_(caches),
+      domains_(domains),
+      clock_(config[root_complex_clock]),
+      count_(config[walker_count]),
+      merges_(config[merge_misses]),
+      ptcache_latency_(std::max(clock_.period(), clock_.edge_from(config[ptcache_latency]))),
+      step_latency_(clock_.edge_from(config[step_latency])),
+      alarm_(agenda, Phase::walk, [this] { step(); }) {}
+
+WalkId Walkers::request(const Miss& miss) {
+    for (WalkId id = walks_.tail(); merges_ && id > walks_.head(); --id) {
+        const Walk& walk = walk_of(id);
+        if (walk.finished || walk.miss.page != miss.page || walk.miss.domain != miss.domain) continue;
+        ++merged_;
+        return id;
+    }
+    walks_.push({miss});
+    if (busy_.level() < count_) {
+        const auto idle = std::ranges::find(walkers_, no_walk, &Walker::walk);
+        assign_next(idle == walkers_.end() ? walkers_.emplace_back() : *idle);
+        busy_.add(now(), 1);
+    }
+    return walks_.tail();
+}
+
+void Walkers::assign_next(Walker& walker) {
+    const WalkId id = ++assigned_;
+    walker = {.walk = id, .due = std::max(now(), walk_of(id).miss.known_at) + ptcache_latency_};
+    alarm_.set_no_later(walker.due);
+}
+
+void Walkers::step() {
+    for (Walker& walker : walkers_) {
+        if (walker.due == now()) {
+            const Miss miss = walk_of(walker.walk).miss;
+            if (walker.level == 0) {
+                start(walker, miss);
+            } else {
+                follow(walker, miss);
+            }
+        }
+        alarm_.set_no_later(walker.due);
+    }
+}
+
+void Walkers::start(Walker& walker, const Miss& miss) {
+    // A walk for another part of a huge page may have filled the IOTLB meanwhile.
+    const paging::EntryCopy* leaf = merges_ ? caches_.find_leaf(miss.domain, miss.page) : nullptr;
+    if (leaf != nullptr) ++merged_;
+    if (leaf == nullptr) leaf = caches_.find_second_level(miss.domain, miss.page);
+    if (leaf != nullptr) {
+        domains_.check_use(*leaf, miss.domain, miss.page);
+        finish(walker, false);
+        return;
+    }
+    const auto [level, entry] = caches_.find_table(miss.domain, miss.page);
+    walker.level = level + 1;
+    walker.parent = level > 0 ? entry : paging::EntryCopy::of(domains_.table(miss.domain).root());
+    domains_.check_use(walker.parent, miss.domain, miss.page);
+    read(walker, miss);
+}
+
+void Walkers::read(Walker& walker, const Miss& miss) {
+    const paging::Entry& entry = entry_under(walker.parent, miss.page, walker.level);
+    if (entry.table != nullptr) {
+        misses_.add(walker.level, caches_.why_table_missed({miss.domain, walker.level, miss.page}),
+                    miss.kind);
+    } else {
+        const paging::Level level = entry.present() ? walker.level : paging::last_level;
+        misses_.add(MissCounts::iotlb, caches_.why_leaf_missed({miss.domain, level, miss.page}), miss.kind);
+    }
+    walker.due = memory_.read_table_entry() + step_latency_;
+}
+
+void Walkers::follow(Walker& walker, const Miss& miss) {
+    const paging::Entry& entry = entry_under(walker.parent, miss.page, walker.level);
+    const paging::Tag tag{miss.domain, walker.level, miss.page};
+    if (entry.table == nullptr) {
+        if (entry.present()) caches_.fill_leaf(tag, paging::EntryCopy::of(entry));
+        finish(walker, !entry.present());
+        return;
+    }
+    walker.parent = paging::EntryCopy::of(entry);
+    caches_.fill_table(tag, walker.parent);
+    ++walker.level;
+    read(walker, miss);
+}
+
+void Walkers::finish(Walker& walker, bool faulted) {
+    requester->walk_finished(walker.walk, faulted);
+    walk_of(walker.walk).finished = true;
+    while (!walks_.empty() && walks_.front().finished) walks_.pop();
+    if (assigned_ < walks_.tail()) {
+        assign_next(walker);
+    } else {
+        walker = {};
+        busy_.remove(now(), 1);
+    }
+}
+
+void Walkers::begin_window() {
+    misses_ = {};
+    merged_ = 0;
+    busy_.restart(now());
+}
+
+void Walkers::report_walks(const report::Window& window, report::Metrics& metrics) const {
+    misses_.report(window, metrics);
+    metrics.set(table_reads, window.per_page(memory_.table_reads()));
+    metrics.set(merged_misses, window.per_page(merged_));
+    metrics.set(busy_share, percent(busy_.mean(now()), count_));
+}
+
+std::string Walkers::backlog() {
+    return walks_.empty()
+               ? ""
+               : fmt::format("{} walks running and {} waiting", busy_.level(), walks_.tail() - assigned_);
+}
+
+}  // namespace iommusim::hardware

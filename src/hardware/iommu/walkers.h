@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/fifo.h"
+#include "base/statistics.h"
+#include "hardware/iommu/caches.h"
+#include "hardware/iommu/domains.h"
+#include "hardware/iommu/miss_counts.h"
+#include "hardware/iommu/requester.h"
+#include "hardware/memory/memory.h"
+
+namespace iommusim::hardware {
+
+/// The page walkers, and the misses that wait for one. A walker looks in the PTcaches and then reads one
+/// entry of the real table at a time. It sees each entry, and fills its cache, when the read returns.
+class Walkers final : public Part {
+public:
+    struct Miss {
+        std::uint32_t domain = 0;
+        PageNumber page = 0;
+        DmaKind kind = DmaKind::data_write;
+        /// When the IOTLB has answered.
+        Time known_at{};
+    };
+
+    sc_core::sc_port<TranslationRequester> requester{"requester"};
+
+    Walkers(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config, Memory& memory,
+            TranslationCaches& caches, Domains& domains);
+
+    /// Returns the walk that will serve the miss, which may be one that is under way.
+    WalkId request(const Miss& miss);
+
+    void begin_window() override;
+    /// The IOMMU calls this, if it is translating.
+    void report_walks(const report::Window& window, report::Metrics& metrics) const;
+    std::string backlog() override;
+
+private:
+    struct Walk {
+        Miss miss;
+        bool finished = false;
+    };
+    struct Walker {
+        WalkId walk = no_walk;
+        Time due = never;
+        /// The level being read, and the entry that points to its table; level 0 before the first read.
+        paging::Level level = 0;
+        paging::EntryCopy parent;
+    };
+
+    Walk& walk_of(WalkId id) { return walks_[id - 1]; }
+    void assign_next(Walker& walker);
+    void step();
+    void start(Walker& walker, const Miss& miss);
+    void read(Walker& walker, const Miss& miss);
+    void follow(Walker& walker, const Miss& miss);
+    void finish(Walker& walker, bool faulted);
+
+    Memory& memory_;
+    TranslationCaches& caches_;
+    Domains& domains_;
+    Clock clock_;
+    std::uint32_t count_;
+    bool merges_;
+    Time ptcache_latency_;
+    Time step_latency_;
+
+    /// From the oldest unfinished walk on; the first `assigned_` walks ever made have had a walker.
+    Fifo<Walk> walks_;
+    std::uint64_t assigned_ = 0;
+    /// Only as many as have been needed.
+    std::vector<Walker> walkers_;
+    Alarm alarm_;
+
+    MissCounts misses_;
+    std::uint64_t merged_ = 0;
+    Gauge busy_;
+};
+
+}  // namespace iommusim::hardware

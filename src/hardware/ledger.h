@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/statistics.h"
+#include "iommusim/config/config.h"
+#include "iommusim/report/metrics.h"
+#include "iommusim/trace/operation.h"
+
+namespace iommusim::hardware {
+
+/// Keeps the measured window, and the metrics that follow from the stream of operations alone. They are thus
+/// the same for a live run and for its replay.
+class Ledger {
+public:
+    explicit Ledger(const config::Config& config);
+
+    void observe(const trace::Operation& operation);
+    void deliver(Bytes bytes, bool transmitted) {
+        (transmitted ? counts_.tx_bytes : counts_.rx_bytes) += bytes;
+    }
+
+    void begin_window(Time now);
+    /// Reports, and returns the window up to now.
+    report::Window report(Time now, report::Metrics& metrics) const;
+
+private:
+    struct Counts {
+        Bytes rx_bytes = 0;
+        Bytes tx_bytes = 0;
+        std::uint64_t dma_calls = 0;
+        std::uint64_t acks = 0;
+        std::uint64_t tx_frames = 0;
+        Histogram reuse_distance;
+    };
+
+    void note_post(const trace::Operation& post);
+
+    double page_bytes_;
+    bool translates_ = true;
+    /// The first Rx ring, whose reuse distance is measured.
+    std::optional<std::uint64_t> watched_ring_;
+    /// The 2 MiB regions that its pages were in, the most recent last.
+    std::vector<std::uint64_t> recent_regions_;
+    /// By ring.
+    std::vector<bool> transmits_;
+    Time begin_{};
+    Counts counts_;
+};
+
+}  // namespace iommusim::hardware

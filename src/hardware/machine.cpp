@@ -1,0 +1,106 @@
+#include "hardware/machine.h"
+
+#include <fmt/core.h>
+
+#include "base/quantity.h"
+
+namespace iommusim::hardware {
+
+using trace::Op;
+
+Machine::Machine(const sc_core::sc_module_name& name, const config::Config& config)
+    : sc_module(name),
+      agenda_("agenda", config),
+      ledger_(config),
+      memory_("memory", agenda_, config),
+      iommu_("iommu", agenda_, config, memory_),
+      link_("link", agenda_, config),
+      root_complex_("root_complex", agenda_, config, link_, iommu_, memory_),
+      engine_("dma_engine", agenda_, config, link_),
+      nic_("nic", agenda_, config, link_.latency()),
+      bare_dma_("bare_dma", agenda_, config, ledger_),
+      prober_("prober", agenda_, config),
+      software_alarm_(agenda_, Phase::software, [this] {
+          software_->advance(now(), *entry_);
+          software_alarm_.set(software_->next_time());
+      }) {
+    iommu_.requester(root_complex_);
+    iommu_.software(*this);
+    root_complex_.requester(engine_);
+    engine_.completer(root_complex_);
+    nic_.dma(engine_);
+    nic_.software(*this);
+    bare_dma_.dma(engine_);
+    bare_dma_.software(*this);
+    prober_.dma(engine_);
+    collect_parts(*this);
+}
+
+void Machine::collect_parts(const sc_core::sc_object& parent) {
+    for (sc_core::sc_object* child : parent.get_child_objects()) {
+        if (auto* part = dynamic_cast<Part*>(child)) parts_.push_back(part);
+        collect_parts(*child);
+    }
+}
+
+void Machine::connect(trace::Software& software, trace::Hardware& entry) {
+    software_ = &software;
+    entry_ = &entry;
+    software_alarm_.set(Time{});
+}
+
+trace::Flags Machine::apply(const trace::Operation& operation) {
+    switch (operation.op) {
+        case Op::begin: begin_window(); break;
+        case Op::end: end_window(); break;
+        case Op::dma: bare_dma_.start(operation); break;
+        default: break;
+    }
+    iommu_.apply(operation);
+    const trace::Flags dropped = nic_.apply(operation);
+    prober_.observe(operation);
+    ledger_.observe(operation);
+    return dropped;
+}
+
+Time Machine::ready_for(const trace::Operation& operation) {
+    if (operation.op == Op::packet) return nic_.ready_for_packet(operation);
+    return operation.op == Op::dma && !bare_dma_.has_room() ? never : Time{};
+}
+
+void Machine::notify(const trace::Notice& notice) {
+    software_->notify(now(), notice);
+    software_alarm_.set(software_->next_time());
+}
+
+void Machine::begin_window() {
+    if (metrics_) throw Refusal("the measured window has ended already");
+    ledger_.begin_window(now());
+    for (Part* part : parts_) part->begin_window();
+    software_->begin_window(now());
+}
+
+void Machine::end_window() {
+    if (metrics_) throw Refusal("the measured window has ended already");
+    report::Metrics& metrics = metrics_.emplace();
+    const report::Window window = ledger_.report(now(), metrics);
+    for (Part* part : parts_) part->report(window, metrics);
+    software_->report(window, metrics);
+}
+
+report::Metrics Machine::finish() {
+    agenda_.rethrow_failure();
+    std::string held;
+    for (Part* part : parts_) {
+        if (const std::string backlog = part->backlog(); !backlog.empty())
+            held += fmt::format("\n  {}: {}", part->name(), backlog);
+    }
+    if (!held.empty())
+        throw SimulationError(
+            fmt::format("the hardware stopped making progress at {}, holding:{}", format_time(now()), held));
+    software_->check_finished();
+    if (!metrics_) end_window();
+    return metrics_.value_or(report::Metrics{});
+}
+
+}  // namespace iommusim::hardware

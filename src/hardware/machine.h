@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "hardware/nic/bare_dma.h"
+#include "hardware/nic/nic.h"
+#include "hardware/nic/prober.h"
+#include "hardware/pcie/root_complex.h"
+
+namespace iommusim::hardware {
+
+/// All the hardware, wired up, and its side of the seam.
+class Machine final : public sc_core::sc_module, public trace::Hardware, public NoticeSink {
+public:
+    Machine(const sc_core::sc_module_name& name, const config::Config& config);
+
+    /// Software starts at time 0, and sends its operations to `entry`: this machine, or something in front of
+    /// it.
+    void connect(trace::Software& software, trace::Hardware& entry);
+
+    trace::Flags apply(const trace::Operation& operation) override;
+    Time ready_for(const trace::Operation& operation) override;
+    void notify(const trace::Notice& notice) override;
+
+    Time now() const { return agenda_.now(); }
+    /// To be called when nothing is left to simulate. Throws if the run failed, stalled or lost anything.
+    report::Metrics finish();
+
+private:
+    void collect_parts(const sc_core::sc_object& parent);
+    void begin_window();
+    void end_window();
+
+    Agenda agenda_;
+    Ledger ledger_;
+    Memory memory_;
+    Iommu iommu_;
+    Link link_;
+    RootComplex root_complex_;
+    DmaEngine engine_;
+    Nic nic_;
+    BareDma bare_dma_;
+    Prober prober_;
+    std::vector<Part*> parts_;
+
+    trace::Software* software_ = nullptr;
+    trace::Hardware* entry_ = nullptr;
+    Alarm software_alarm_;
+    /// Set when the window has ended.
+    std::optional<report::Metrics> metrics_;
+};
+
+}  // namespace iommusim::hardware

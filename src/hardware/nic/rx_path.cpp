@@ -1,0 +1,111 @@
+#include "hardware/nic/rx_path.h"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace iommusim::hardware {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+const config::Size buffer_size{
+    "nic.rx_buffer", "1MiB", {"64KiB", "1GiB"}, "Input buffer; a packet that finds it full is dropped"};
+const config::Count pipeline{
+    "nic.rx_pipeline", "4", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
+
+const Metric drop_share{Section::result,
+                        "drop_percent",
+                        "%",
+                        "Packets dropped by the NIC, of those sent to it",
+                        {.headline = true}};
+const Metric ring_drop_share{Section::result, "ring_drop_percent", "%",
+                             "The part of that for which the Rx ring was empty"};
+const Metric wire_share{Section::occupancy, "wire_rx_percent", "%", "Time in which a packet was arriving"};
+const Metric buffer_share{Section::occupancy, "rx_buffer_percent", "%", "The NIC's input buffer in use"};
+
+}  // namespace
+
+RxPath::RxPath(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config,
+               const DescriptorFetcher& fetcher, CompletionWriter& completions)
+    : Part(name, agenda),
+      fetcher_(fetcher),
+      completions_(completions),
+      wire_(config),
+      capacity_(config[buffer_size]),
+      pipeline_(config[pipeline]) {}
+
+trace::Flags RxPath::why_no_room(const device::Ring& ring, Bytes frame) const {
+    if (buffered_.level() + frame > capacity_) return trace::flag::buffer_full;
+    return ring.fits(frame) ? 0 : trace::flag::ring_empty;
+}
+
+Time RxPath::ready_for(const device::Ring* ring, const trace::Operation& packet) {
+    if (ring == nullptr || (!packet.has(trace::flag::dropped) && why_no_room(*ring, packet.size) != 0)) {
+        room_wanted_ = true;
+        return never;
+    }
+    return last_arrival_ + wire_.time_for(packet.size);
+}
+
+trace::Flags RxPath::receive(device::Ring& ring, const trace::Operation& packet) {
+    used_ = true;
+    last_arrival_ = now();
+    ++counts_.packets;
+    counts_.wire_busy += wire_.time_for(packet.size);
+    const trace::Flags dropped =
+        packet.has(trace::flag::dropped) ? packet.flags : why_no_room(ring, packet.size);
+    if (dropped != 0) {
+        ++(dropped == trace::flag::ring_empty ? counts_.ring_drops : counts_.buffer_drops);
+        return dropped;
+    }
+    buffered_.add(now(), packet.size);
+    scratch_.clear();
+    ring.receive(packet.size, scratch_);
+    for (const device::Piece& piece : scratch_) writes_.push({&ring, piece});
+    writes_.back().frame = packet.size;
+    pump();
+    return 0;
+}
+
+void RxPath::pump() {
+    for (; !writes_.empty() && frames_in_engine_ < pipeline_; writes_.pop()) {
+        const auto& [ring, piece, frame] = writes_.front();
+        if (piece.descriptor >= fetcher_.fetched(*ring)) return;
+        if (piece.data.size > 0) {
+            dma->submit({.iova = piece.data.iova,
+                         .size = piece.data.size,
+                         .when_sent = frame > 0 ? this : nullptr,
+                         .cookie = frame});
+        }
+        if (piece.completion) completions_.write(*ring, *piece.completion);
+        if (frame > 0) ++frames_in_engine_;
+    }
+}
+
+void RxPath::transfer_sent(std::uint64_t frame) {
+    buffered_.remove(now(), frame);
+    --frames_in_engine_;
+    pump();
+    if (std::exchange(room_wanted_, false)) software->notify({trace::Notice::Kind::room});
+}
+
+void RxPath::begin_window() {
+    counts_ = {};
+    buffered_.restart(now());
+}
+
+void RxPath::report(const report::Window& window, report::Metrics& metrics) {
+    if (!used_) return;
+    metrics.set(drop_share, percent(counts_.buffer_drops + counts_.ring_drops, counts_.packets));
+    metrics.set(ring_drop_share, percent(counts_.ring_drops, counts_.packets));
+    metrics.set(wire_share, window.percent_of_time(std::min(counts_.wire_busy, window.length())));
+    metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+}
+
+std::string RxPath::backlog() {
+    return buffered_.level() == 0 ? "" : fmt::format("{} bytes in the input buffer", buffered_.level());
+}
+
+}  // namespace iommusim::hardware

@@ -1,0 +1,97 @@
+#include "hardware/nic/tx_path.h"
+
+#include <fmt/core.h>
+
+namespace iommusim::hardware {
+namespace {
+
+const config::Size buffer_size{
+    "nic.tx_buffer",
+    "128KiB",
+    {"1KiB", "1GiB"},
+    "Output buffer, which bounds how far the NIC reads ahead; it always takes one frame"};
+
+const report::Metric wire_share{report::Section::occupancy, "wire_tx_percent", "%",
+                                "Time in which a packet was leaving"};
+const report::Metric buffer_share{report::Section::occupancy, "tx_buffer_percent", "%",
+                                  "The NIC's output buffer in use or reserved"};
+
+}  // namespace
+
+TxPath::TxPath(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config,
+               const DescriptorFetcher& fetcher, CompletionWriter& completions)
+    : Part(name, agenda),
+      fetcher_(fetcher),
+      completions_(completions),
+      wire_(config),
+      capacity_(config[buffer_size]),
+      wire_alarm_(agenda, Phase::device, [this] { finish_sending(); }) {}
+
+void TxPath::descriptors_fetched(device::Ring& ring) {
+    if (ring.id() >= has_turn_.size()) has_turn_.resize(ring.id() + 1);
+    if (!has_turn_[ring.id()]) turns_.push(&ring);
+    has_turn_[ring.id()] = true;
+    read_frames();
+}
+
+void TxPath::read_frames() {
+    while (!turns_.empty() &&
+           (frames_.empty() || buffered_.level() + turns_.front()->next_frame_size() <= capacity_)) {
+        device::Ring& ring = *turns_.take();
+        Frame frame{.ring = &ring};
+        buffered_.add(now(), ring.next_frame_size());
+        scratch_.clear();
+        ring.transmit(scratch_);
+        for (const device::Piece& piece : scratch_) {
+            dma->submit({.iova = piece.data.iova,
+                         .size = piece.data.size,
+                         .kind = DmaKind::data_read,
+                         .when_done = this,
+                         .cookie = frames_.tail()});
+            ++frame.reads_left;
+            if (piece.completion) frame.completion = *piece.completion;
+        }
+        frames_.push(frame);
+        has_turn_[ring.id()] = ring.used() < fetcher_.fetched(ring);
+        if (has_turn_[ring.id()]) turns_.push(&ring);
+    }
+}
+
+void TxPath::transfer_done(std::uint64_t cookie, bool /*faulted*/) {
+    --frames_[cookie].reads_left;
+    start_sending();
+}
+
+void TxPath::start_sending() {
+    if (sending_.level() > 0 || frames_.empty() || frames_.front().reads_left > 0) return;
+    sending_.add(now(), 1);
+    wire_alarm_.set(now() + wire_.time_for(frames_.front().completion.size));
+}
+
+void TxPath::finish_sending() {
+    const Frame frame = frames_.take();
+    sending_.remove(now(), 1);
+    buffered_.remove(now(), frame.completion.size);
+    completions_.write(*frame.ring, frame.completion);
+    read_frames();
+    start_sending();
+}
+
+void TxPath::begin_window() {
+    buffered_.restart(now());
+    sending_.restart(now());
+}
+
+void TxPath::report(const report::Window& /*window*/, report::Metrics& metrics) {
+    if (frames_.tail() == 0) return;
+    metrics.set(wire_share, 100 * sending_.mean(now()));
+    metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+}
+
+std::string TxPath::backlog() {
+    return frames_.empty() && turns_.empty()
+               ? ""
+               : fmt::format("{} frames buffered and {} rings waiting", frames_.size(), turns_.size());
+}
+
+}  // namespace iommusim::hardware

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include <systemc>
+
+#include "hardware/agenda.h"
+#include "iommusim/report/metrics.h"
+#include "iommusim/trace/seam.h"
+
+namespace iommusim::hardware {
+
+/// A module of the machine. The machine finds its parts through the SystemC hierarchy.
+class Part : public sc_core::sc_module {
+public:
+    /// Forgets what was counted so far.
+    virtual void begin_window() {}
+    virtual void report(const report::Window& /*window*/, report::Metrics& /*metrics*/) {}
+
+    /// Whatever the part still holds or is owed, in words. Once the machine has run dry, anything here is a
+    /// stall, or a credit, byte or packet that was lost.
+    virtual std::string backlog() { return {}; }
+
+protected:
+    Part(const sc_core::sc_module_name& name, Agenda& agenda) : sc_module(name), agenda_(agenda) {}
+
+    Time now() const { return agenda_.now(); }
+
+private:
+    Agenda& agenda_;
+};
+
+/// The way back to software.
+class NoticeSink : public virtual sc_core::sc_interface {
+public:
+    virtual void notify(const trace::Notice& notice) = 0;
+};
+
+}  // namespace iommusim::hardware

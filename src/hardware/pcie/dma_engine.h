@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/fifo.h"
+#include "hardware/pcie/link.h"
+
+namespace iommusim::hardware {
+
+extern const config::Frequency device_clock;
+
+/// Whoever in the device wants to hear about its transfers.
+class TransferListener {
+public:
+    /// The transfer's last TLP is on its way.
+    virtual void transfer_sent(std::uint64_t /*cookie*/) {}
+    /// A write is in memory, or a read's data is in the device.
+    virtual void transfer_done(std::uint64_t /*cookie*/, bool /*faulted*/) {}
+
+protected:
+    ~TransferListener() = default;
+};
+
+struct Transfer {
+    Address iova = 0;
+    Bytes size = 0;
+    DmaKind kind = DmaKind::data_write;
+    TransferListener* when_sent = nullptr;
+    TransferListener* when_done = nullptr;
+    std::uint64_t cookie = 0;
+};
+
+/// What a device sees of its DMA engine.
+class DmaTarget : public virtual sc_core::sc_interface {
+public:
+    /// The engine takes it up on the device's next clock edge.
+    virtual void submit(const Transfer& transfer) = 0;
+};
+
+/// Cuts transfers into TLPs and sends them as credits and tags allow. Reads and writes each keep their order;
+/// when both could go, the read goes first.
+class DmaEngine final : public Part, public DmaTarget, public Requester {
+public:
+    sc_core::sc_port<Completer> completer{"completer"};
+
+    DmaEngine(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config, Link& link);
+
+    void submit(const Transfer& transfer) override;
+    void finished(const Tlp& tlp, Time time, bool faulted) override;
+
+    void begin_window() override;
+    void report(const report::Window& window, report::Metrics& metrics) override;
+    std::string backlog() override;
+
+private:
+    struct Slot {
+        Transfer transfer;
+        Time ready{};
+        Bytes unfinished = 0;
+        bool faulted = false;
+    };
+    struct Done {
+        Time time{};
+        std::uint32_t slot = 0;
+    };
+    /// The reads or the writes.
+    struct Stream {
+        Fifo<std::uint32_t> waiting;
+        /// The next TLP of the first waiting transfer, and when it has all that it needs.
+        Tlp next;
+        Time sendable_at = never;
+        Fifo<Done> done;
+    };
+    enum class Activity : std::uint8_t { sending, write_stall, read_stall, idle };
+
+    Stream& stream_for(DmaKind kind) { return is_read(kind) ? reads_ : writes_; }
+    CreditPool<3>::Amount read_resources(const Tlp& read) const;
+    void prepare(Stream& stream, Bytes offset);
+    void plan(Stream& stream);
+    void schedule();
+    void transmit();
+    void announce_done();
+    void account_until(Time time);
+
+    Link& link_;
+    Clock clock_;
+    /// Tags, and room for completion headers and data.
+    CreditPool<3> read_pool_;
+    std::vector<Slot> slots_;
+    std::vector<std::uint32_t> free_slots_;
+    Stream reads_;
+    Stream writes_;
+    Alarm transmit_alarm_;
+    Alarm done_alarm_;
+
+    /// By activity.
+    std::array<Time, 4> spent_{};
+    Time accounted_{};
+};
+
+}  // namespace iommusim::hardware

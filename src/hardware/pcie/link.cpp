@@ -1,0 +1,224 @@
+#include "hardware/pcie/link.h"
+
+#include <fmt/core.h>
+
+namespace iommusim::hardware {
+
+const config::Size max_payload{"pcie.max_payload", "256", config::powers_of_two("128", "4KiB"),
+                               "Largest payload of a TLP"};
+const config::Size max_read_request{"pcie.max_read_request", "512", config::powers_of_two("128", "4KiB"),
+                                    "Most bytes that one read request asks for"};
+
+namespace {
+
+using report::Metric;
+using report::Section;
+
+enum class Split : std::uint8_t { boundary, max_payload };
+enum class Directions : std::uint8_t { both, upstream, downstream, none };
+enum class DllpWidth : std::uint8_t { packed, all_lanes };
+
+const config::Count generation{
+    "pcie.generation", "3", {"1", "5"}, "Sets the signalling rate and the line code"};
+const config::Count lanes{"pcie.lanes", "16", config::powers_of_two("1", "32"), "Width of the link"};
+const config::Duration one_way_latency{
+    "pcie.latency", "80ns", {"0ns", "100us"}, "One way, from a TLP's last byte to its use at the far end"};
+const config::Flag ecrc{"pcie.ecrc", false, "Whether each TLP carries a 4-byte end-to-end checksum"};
+const config::Size completion_boundary{
+    "pcie.completion.boundary", "64", config::powers_of_two("64", "128"),
+    "Read completion boundary: the addresses at which completions may be split"};
+const config::Enum<Split> completion_split{
+    "pcie.completion.split",
+    "max-payload",
+    {"boundary", "max-payload"},
+    "Whether completions are split at every boundary, or only as the payload limit demands"};
+const config::Enum<Directions> dllp_directions{
+    "pcie.dllp.directions",
+    "both",
+    {"both", "upstream", "downstream", "none"},
+    "Which directions are charged for periodic Ack and UpdateFC DLLPs and SKP ordered sets"};
+const config::Enum<DllpWidth> dllp_width{
+    "pcie.dllp.width",
+    "packed",
+    {"packed", "all-lanes"},
+    "Whether a DLLP takes its 8 bytes, or 8 symbol times of every lane as in the pcie-bench model"};
+const config::Count dllp_interval{
+    "pcie.dllp.interval",
+    "auto",
+    {"32", "1000000"},
+    "Symbol times between one Ack and UpdateFC pair and the next; auto is the Ack latency limit"};
+const config::Count posted_headers{
+    "pcie.credits.posted_header", "96", {"1", "1048576"}, "Writes that may be outstanding"};
+const config::Count posted_data{
+    "pcie.credits.posted_data", "368", {"1", "16777216"}, "Their payload, in units of 16 bytes"};
+const config::Count non_posted_headers{"pcie.credits.non_posted_header",
+                                       "96",
+                                       {"1", "1048576"},
+                                       "Read requests that may wait in the root complex"};
+const config::Duration credit_return_delay{
+    "pcie.credits.return_delay",
+    "20ns",
+    {"0ns", "100us"},
+    "From freeing a buffer to sending its credits, which then cross the link"};
+
+const Metric tlp_count{Section::result, "tlps", "TLPs", "TLPs in both directions, over the measured window"};
+const Metric upstream_share{Section::occupancy, "pcie_upstream_percent", "%",
+                            "Capacity in use from device to host"};
+const Metric downstream_share{Section::occupancy, "pcie_downstream_percent", "%",
+                              "Capacity in use from host to device"};
+const Metric posted_header_share{Section::occupancy, "posted_header_credits_percent", "%",
+                                 "Posted header credits in use"};
+const Metric posted_data_share{Section::occupancy, "posted_data_credits_percent", "%",
+                               "Posted data credits in use"};
+const Metric non_posted_share{Section::occupancy, "non_posted_header_credits_percent", "%",
+                              "Non-posted header credits in use"};
+
+/// Framing, sequence number and link checksum: 8 bytes under either line code.
+constexpr Bytes link_framing = 8;
+constexpr Bytes short_header = 12;
+/// With a 64-bit address.
+constexpr Bytes long_header = 16;
+
+/// One cycle is one symbol time, in which each lane carries a byte.
+Clock symbol_clock(std::uint32_t link_generation) {
+    constexpr std::array transfers_per_second{2.5e9, 5e9, 8e9, 16e9, 32e9};
+    const double bits_per_byte = link_generation <= 2 ? 10 : 8 * 130.0 / 128;
+    return Clock::from_hertz(transfers_per_second.at(link_generation - 1) / bits_per_byte);
+}
+
+/// The specification's limit on Ack latency, in symbol times.
+Cycles ack_latency_limit(const config::Config& config) {
+    constexpr Bytes tlp_overhead = 28;
+    constexpr std::array internal_delay{19, 70, 115, 115, 115};
+    const bool small = config[max_payload] <= 256;
+    std::uint64_t factor_in_tenths = small ? 14 : 10;
+    if (config[lanes] == 8) factor_in_tenths = small ? 25 : 10;
+    if (config[lanes] > 8) factor_in_tenths = small ? 30 : 20;
+    return static_cast<Cycles>((config[max_payload] + tlp_overhead) * factor_in_tenths / 10 / config[lanes]) +
+           internal_delay.at(config[generation] - 1);
+}
+
+Serializer make_serializer(const config::Config& config, Directions direction) {
+    constexpr Bytes dllp_bytes = 8;
+    constexpr Bytes skip_symbols = 4;
+    constexpr Bytes skip_interval = 1538;
+    const Bytes width = config[lanes];
+    const Cycles interval = config.find(dllp_interval).value_or(ack_latency_limit(config));
+    const Bytes dllps = 2 * dllp_bytes * (config[dllp_width] == DllpWidth::all_lanes ? width : 1);
+    // SKP ordered sets are rare and short, so each burst carries its share of one.
+    const Bytes skips = ((interval * width * skip_symbols) + (skip_interval / 2)) / skip_interval;
+    const bool charged = config[dllp_directions] == Directions::both || config[dllp_directions] == direction;
+    return {config[lanes], interval, charged ? dllps + skips : 0};
+}
+
+}  // namespace
+
+Link::Link(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config)
+    : Part(name, agenda),
+      clock_(symbol_clock(config[generation])),
+      latency_(clock_.edge_from(config[one_way_latency])),
+      credit_return_delay_(clock_.edge_from(config[credit_return_delay])),
+      max_payload_(config[max_payload]),
+      max_read_request_(config[max_read_request]),
+      completion_boundary_(config[completion_boundary]),
+      largest_completion_(config[completion_split] == Split::boundary ? completion_boundary_ : max_payload_),
+      framing_(link_framing + (config[ecrc] ? 4 : 0)),
+      upstream_(make_serializer(config, Directions::upstream)),
+      downstream_(make_serializer(config, Directions::downstream)),
+      posted_({config[posted_headers], config[posted_data]}),
+      non_posted_({config[non_posted_headers]}) {
+    if (const std::uint32_t needed = data_credits(0, max_payload_); config[posted_data] < needed) {
+        config.reject({&posted_data, &max_payload},
+                      fmt::format("one full write needs {} data credits", needed));
+    }
+}
+
+template <class Visit>
+void Link::for_each_completion(const Tlp& read, const Visit& visit) const {
+    const Address end = read.iova + read.size;
+    for (Address iova = read.iova; iova < end;) {
+        const Bytes size = std::min(end - iova, largest_completion_ - (iova & (completion_boundary_ - 1)));
+        visit(iova, size);
+        iova += size;
+    }
+}
+
+Link::Credits Link::completion_credits(const Tlp& read) const {
+    Credits credits{};
+    for_each_completion(read, [&](Address iova, Bytes size) {
+        ++credits[0];
+        credits[1] += data_credits(iova, size);
+    });
+    return credits;
+}
+
+Link::Credits Link::largest_completion_credits() const {
+    // A read starts in a cache line's worth of alignment, so only a 128-byte boundary can cost one more.
+    return completion_credits(
+        {.iova = cache_line_bytes, .size = static_cast<std::uint32_t>(max_read_request_)});
+}
+
+Time Link::send_up(const Tlp& tlp, Cycles cycle) {
+    Bytes bytes = framing_ + (tlp.iova >> 32 == 0 ? short_header : long_header);
+    if (is_read(tlp.kind)) {
+        non_posted_.take(now(), {1});
+    } else {
+        posted_.take(now(), write_credits(tlp));
+        bytes += payload(tlp.iova, tlp.size);
+    }
+    ++tlps_;
+    return clock_.time_of(upstream_.send(cycle, bytes)) + latency_;
+}
+
+Time Link::return_credits(const Tlp& tlp, Time time) {
+    const Time known = clock_.edge_from(time) + credit_return_delay_ + latency_;
+    if (is_read(tlp.kind)) {
+        non_posted_.give_back(known, {1});
+    } else {
+        posted_.give_back(known, write_credits(tlp));
+    }
+    return known;
+}
+
+Link::Completed Link::send_down(const Tlp& read, Time time, bool faulted) {
+    const Cycles ready = clock_.cycle_at(clock_.edge_from(time));
+    Cycles sent = 0;
+    const auto send = [&](Bytes data) {
+        sent = downstream_.send(downstream_.next_start(ready), framing_ + short_header + data);
+        ++tlps_;
+    };
+    if (faulted) {
+        send(0);
+    } else {
+        for_each_completion(read, [&](Address iova, Bytes size) { send(payload(iova, size)); });
+    }
+    return {clock_.time_of(sent), clock_.time_of(sent) + latency_};
+}
+
+void Link::begin_window() {
+    upstream_.begin_window();
+    downstream_.begin_window();
+    posted_.begin_window(now());
+    non_posted_.begin_window(now());
+    tlps_ = 0;
+}
+
+void Link::report(const report::Window& window, report::Metrics& metrics) {
+    const auto share = [&](const Serializer& direction) {
+        const double cycles = to_seconds(window.length()) / to_seconds(clock_.period());
+        return percent(std::min(direction.busy_cycles(), cycles), cycles);
+    };
+    metrics.set(tlp_count, tlps_);
+    metrics.set(upstream_share, share(upstream_));
+    metrics.set(downstream_share, share(downstream_));
+    metrics.set(posted_header_share, posted_.percent_in_use(now(), 0));
+    metrics.set(posted_data_share, posted_.percent_in_use(now(), 1));
+    metrics.set(non_posted_share, non_posted_.percent_in_use(now(), 0));
+}
+
+std::string Link::backlog() {
+    if (!posted_.balanced()) return "posted credits are outstanding";
+    return non_posted_.balanced() ? "" : "non-posted credits are outstanding";
+}
+
+}  // namespace iommusim::hardware

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "hardware/part.h"
+#include "hardware/pcie/credit_pool.h"
+#include "hardware/pcie/serializer.h"
+#include "hardware/pcie/tlp.h"
+
+namespace iommusim::hardware {
+
+extern const config::Size max_payload;
+extern const config::Size max_read_request;
+
+/// A PCIe link: what a TLP costs on it, its two directions, and the credits that the root port advertises.
+class Link final : public Part {
+public:
+    /// Headers, and data in units of 16 bytes.
+    using Credits = std::array<std::uint32_t, 2>;
+    struct Completed {
+        /// When the last completion has left the root complex, and when it reaches the device.
+        Time sent;
+        Time arrived;
+    };
+
+    Link(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config);
+
+    const Clock& clock() const { return clock_; }
+    Time latency() const { return latency_; }
+
+    /// The size of the first TLP of a transfer. It ends on a cache line if more follow.
+    std::uint32_t first_tlp_size(Address iova, Bytes size, bool read) const {
+        const Bytes largest = (read ? max_read_request_ : max_payload_) - (iova % cache_line_bytes);
+        return static_cast<std::uint32_t>(std::min({size, largest, page_bytes - (iova % page_bytes)}));
+    }
+    /// What a read's completions will take of the device's buffer.
+    Credits completion_credits(const Tlp& read) const;
+    /// The most that any read can take.
+    Credits largest_completion_credits() const;
+
+    Time credits_available_at(const Tlp& tlp) const {
+        return is_read(tlp.kind) ? non_posted_.available_at({1}) : posted_.available_at(write_credits(tlp));
+    }
+    Serializer& upstream() { return upstream_; }
+    /// Takes the TLP's credits and sends it in this cycle. Returns when it reaches the root port.
+    Time send_up(const Tlp& tlp, Cycles cycle);
+
+    /// The root complex frees the TLP's place at `time`. Returns when the device learns of it.
+    Time return_credits(const Tlp& tlp, Time time);
+    /// Queues a read's completions, whose data is ready at `time`. A refused read gets one without data.
+    Completed send_down(const Tlp& read, Time time, bool faulted);
+
+    void begin_window() override;
+    void report(const report::Window& window, report::Metrics& metrics) override;
+    std::string backlog() override;
+
+private:
+    static Bytes payload(Address iova, Bytes size) { return blocks_touched(iova, size, 4) * 4; }
+    static std::uint32_t data_credits(Address iova, Bytes size) {
+        return static_cast<std::uint32_t>(divide_up(payload(iova, size), 16));
+    }
+    static Credits write_credits(const Tlp& write) { return {1, data_credits(write.iova, write.size)}; }
+
+    template <class Visit>
+    void for_each_completion(const Tlp& read, const Visit& visit) const;
+
+    Clock clock_;
+    Time latency_;
+    Time credit_return_delay_;
+    Bytes max_payload_;
+    Bytes max_read_request_;
+    Bytes completion_boundary_;
+    Bytes largest_completion_;
+    /// What every TLP costs besides its header and payload.
+    Bytes framing_;
+
+    Serializer upstream_;
+    Serializer downstream_;
+    CreditPool<2> posted_;
+    CreditPool<1> non_posted_;
+    std::uint64_t tlps_ = 0;
+};
+
+}  // namespace iommusim::hardware

@@ -1,0 +1,283 @@
+#include "hardware/pcie/root_complex.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace iommusim::hardware {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+const config::Duration pipeline_latency{
+    "root_complex.latency", "0ns", {"0ns", "100us"}, "From the root port to the buffers"};
+const config::Count write_buffer{"root_complex.write_buffer",
+                                 "92",
+                                 {"2", "16777216"},
+                                 "Cache lines for writes that memory has not taken yet"};
+const config::Count read_buffer{"root_complex.read_buffer",
+                                "164",
+                                {"2", "16777216"},
+                                "Cache lines for reads whose completions have not left yet"};
+const config::Count lookups_per_cycle{
+    "iommu.lookups_per_cycle", "1", {"1", "1024"}, "IOTLB look-ups that start in one cycle"};
+const config::Count look_ahead{
+    "iommu.look_ahead",
+    "auto",
+    {"0", "1048576"},
+    "TLPs behind one that waits for a walk that may still be looked up; auto is all in the buffer"};
+const config::Flag writes_pass_writes{
+    "pcie.ordering.writes_pass_writes", false,
+    "Relaxed ordering: a data write may pass earlier writes; a completion entry never does"};
+const config::Flag reads_pass_writes{"pcie.ordering.reads_pass_writes", false,
+                                     "Whether a read may pass earlier writes"};
+const config::Flag reads_pass_reads{"pcie.ordering.reads_pass_reads", true,
+                                    "Whether a read may pass earlier reads"};
+
+const Metric fault_count{Section::safety, "faults", "TLPs",
+                         "Accesses that the IOMMU refused, probes included"};
+const Metric latency_mean{Section::translation, "translation_latency_mean_ns", "ns",
+                          "From a TLP's entering the buffer until its address is known"};
+const Metric latency_median{Section::translation, "translation_latency_p50_ns", "ns", "Its median"};
+const Metric latency_tail{Section::translation, "translation_latency_p99_ns", "ns", "Its 99th percentile"};
+const Metric write_buffer_share{Section::occupancy, "write_buffer_percent", "%",
+                                "The root complex's write buffer in use"};
+const Metric read_buffer_share{Section::occupancy, "read_buffer_percent", "%",
+                               "The root complex's read buffer in use"};
+
+class HoldMetrics {
+public:
+    explicit HoldMetrics(const std::string& kind)
+        : link_(declare(kind, "link", "on the link, both ways")),
+          buffer_(declare(kind, "buffer", "waiting for room in the root complex")),
+          translation_(
+              declare(kind, "translation", "waiting for its own translation or for those ahead of it")),
+          memory_(declare(kind, "memory", "waiting for memory")) {}
+
+    void set(const RootComplex::Hold& hold, report::Metrics& metrics) const {
+        metrics.set(link_, ratio(to_nanoseconds(hold.link), hold.tlps));
+        metrics.set(buffer_, ratio(to_nanoseconds(hold.buffer), hold.tlps));
+        metrics.set(translation_, ratio(to_nanoseconds(hold.translation), hold.tlps));
+        metrics.set(memory_, ratio(to_nanoseconds(hold.memory), hold.tlps));
+    }
+
+private:
+    static Metric declare(const std::string& kind, const std::string& place, const std::string& help) {
+        return {Section::engine,
+                kind + "_hold_" + place + "_ns",
+                "ns",
+                "Mean part of a " + kind + "'s round trip spent " + help,
+                {false, kind + " round trip (ns)", place}};
+    }
+
+    Metric link_;
+    Metric buffer_;
+    Metric translation_;
+    Metric memory_;
+};
+
+const HoldMetrics write_hold{"write"};
+const HoldMetrics read_hold{"read"};
+
+void require_room(const config::Config& config, const config::Count& buffer,
+                  const config::Size& largest_tlp) {
+    if (const Bytes lines = config[largest_tlp] / cache_line_bytes; config[buffer] < lines) {
+        config.reject({&buffer, &largest_tlp}, fmt::format("one full TLP needs {} cache lines", lines));
+    }
+}
+
+}  // namespace
+
+RootComplex::RootComplex(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config,
+                         Link& link, Iommu& iommu, Memory& memory)
+    : Part(name, agenda),
+      link_(link),
+      iommu_(iommu),
+      memory_(memory),
+      clock_(config[root_complex_clock]),
+      latency_(clock_.edge_from(config[pipeline_latency])),
+      lookups_per_cycle_(config[lookups_per_cycle]),
+      look_ahead_(config.find(look_ahead).value_or(std::numeric_limits<std::uint32_t>::max())),
+      reads_pass_writes_(config[reads_pass_writes]),
+      writes_(config[write_buffer], config[writes_pass_writes]),
+      reads_(config[read_buffer], config[reads_pass_reads]),
+      lookup_alarm_(agenda, Phase::lookup, [this] { admit_and_look_up(); }),
+      commit_alarm_(agenda, Phase::commit, [this] { commit_what_is_ready(); }) {
+    require_room(config, write_buffer, max_payload);
+    require_room(config, read_buffer, max_read_request);
+}
+
+void RootComplex::receive(const Tlp& tlp, Time arrival) {
+    Lane& lane = is_read(tlp.kind) ? reads_ : writes_;
+    lane.slots.push({tlp, writes_.slots.tail(), clock_.edge_from(arrival) + latency_});
+    if (lane.entered + 1 < lane.slots.tail()) return;
+    plan_entry(lane);
+    lookup_alarm_.set_no_later(lane.entry_at);
+}
+
+void RootComplex::plan_entry(Lane& lane) {
+    lane.entry_at = never;
+    if (lane.entered == lane.slots.tail()) return;
+    const Slot& slot = lane.slots[lane.entered];
+    lane.entry_at = std::max(slot.arrived, lane.buffer.available_at({slot.tlp.cache_lines()}));
+}
+
+void RootComplex::admit_and_look_up() {
+    for (Lane* lane : {&writes_, &reads_}) {
+        while (lane->entry_at <= now()) {
+            Slot& slot = lane->slots[lane->entered++];
+            lane->buffer.take(now(), {slot.tlp.cache_lines()});
+            slot.entered = now();
+            plan_entry(*lane);
+        }
+    }
+    std::uint32_t ports = now() < iommu_.lookups_blocked_until() ? 0 : lookups_per_cycle_;
+    if (!iommu_.translates()) ports = std::numeric_limits<std::uint32_t>::max();
+    for (; ports > 0; --ports) {
+        const bool write = can_look_up(writes_);
+        const bool read = can_look_up(reads_);
+        if (!write && !read) break;
+        const bool read_is_older = read && reads_.slots[reads_.looked_up].writes_before <= writes_.looked_up;
+        look_up(write && !read_is_older ? writes_ : reads_);
+    }
+    lookup_alarm_.set(std::min(writes_.entry_at, reads_.entry_at));
+    schedule_lookups(now() + clock_.period());
+}
+
+void RootComplex::schedule_lookups(Time earliest) {
+    if (can_look_up(writes_) || can_look_up(reads_)) {
+        lookup_alarm_.set_no_later(std::max(earliest, iommu_.lookups_blocked_until()));
+    }
+}
+
+void RootComplex::look_up(Lane& lane) {
+    const bool none_waiting = lane.translated == lane.looked_up;
+    Slot& slot = lane.slots[lane.looked_up++];
+    slot.ready = now();
+    if (iommu_.translates()) {
+        const Iommu::Lookup lookup = iommu_.look_up(slot.tlp.iova, slot.tlp.kind);
+        slot.ready = lookup.ready;
+        slot.walk = lookup.walk;
+    }
+    if (slot.walk != no_walk) return;
+    if (none_waiting) ++lane.translated;
+    if (none_waiting || lane.out_of_order) commit_alarm_.set_no_later(slot.ready);
+}
+
+void RootComplex::walk_finished(WalkId walk, bool faulted) {
+    for (Lane* lane : {&writes_, &reads_}) {
+        for (std::uint64_t serial = lane->translated; serial < lane->looked_up; ++serial) {
+            Slot& slot = lane->slots[serial];
+            if (slot.walk == walk) {
+                slot.walk = no_walk;
+                slot.faulted = faulted;
+                slot.ready = std::max(slot.ready, now());
+            }
+            if (slot.walk == no_walk && serial == lane->translated) ++lane->translated;
+        }
+    }
+    commit_alarm_.set_no_later(now());
+    schedule_lookups(now());
+}
+
+void RootComplex::commit_what_is_ready() {
+    commit_lane(writes_);
+    commit_lane(reads_);
+    if (draining_ && drained()) {
+        draining_ = false;
+        iommu_.drain_finished();
+    }
+}
+
+void RootComplex::commit_lane(Lane& lane) {
+    const bool follows_writes = &lane == &reads_ && !reads_pass_writes_;
+    for (std::uint64_t serial = lane.slots.head(); serial < lane.looked_up; ++serial) {
+        Slot& slot = lane.slots[serial];
+        const bool first = serial == lane.slots.head();
+        if (!first && !lane.out_of_order) break;
+        if (follows_writes && slot.writes_before > writes_.slots.head()) break;
+        if (!slot.committed && slot.walk == no_walk && (first || slot.tlp.kind != DmaKind::completion)) {
+            if (slot.ready <= now()) {
+                commit(lane, slot);
+            } else {
+                commit_alarm_.set_no_later(slot.ready);
+            }
+        }
+        if (first && slot.committed) lane.slots.pop();
+    }
+}
+
+void RootComplex::commit(Lane& lane, Slot& slot) {
+    const Tlp& tlp = slot.tlp;
+    const std::uint32_t lines = tlp.cache_lines();
+    Time accessed;
+    Time round_trip_end;
+    if (&lane == &writes_) {
+        accessed = memory_.write(slot.faulted ? 0 : lines);
+        lane.buffer.give_back(accessed, {lines});
+        round_trip_end = link_.return_credits(tlp, accessed);
+        requester->finished(tlp, accessed, slot.faulted);
+    } else {
+        accessed = memory_.read(slot.faulted ? 0 : lines);
+        link_.return_credits(tlp, now() + clock_.period());
+        const Link::Completed completed = link_.send_down(tlp, accessed, slot.faulted);
+        lane.buffer.give_back(clock_.edge_from(completed.sent), {lines});
+        round_trip_end = completed.arrived;
+        requester->finished(tlp, completed.arrived, slot.faulted);
+    }
+    slot.committed = true;
+    if (lane.entry_at == never) {
+        plan_entry(lane);
+        lookup_alarm_.set_no_later(lane.entry_at);
+    }
+
+    ++lane.hold.tlps;
+    lane.hold.link += (slot.arrived - tlp.sent) + (round_trip_end - accessed);
+    lane.hold.buffer += slot.entered - slot.arrived;
+    lane.hold.translation += now() - slot.entered;
+    lane.hold.memory += accessed - now();
+    faults_ += slot.faulted ? 1 : 0;
+    if (iommu_.translates()) translation_latency_.add(clock_.cycle_at(slot.ready - slot.entered));
+}
+
+void RootComplex::start_drain() {
+    writes_.drain_mark = writes_.looked_up;
+    reads_.drain_mark = reads_.looked_up;
+    draining_ = !drained();
+}
+
+bool RootComplex::drained() const {
+    return writes_.slots.head() >= writes_.drain_mark && reads_.slots.head() >= reads_.drain_mark;
+}
+
+void RootComplex::begin_window() {
+    for (Lane* lane : {&writes_, &reads_}) {
+        lane->hold = {};
+        lane->buffer.begin_window(now());
+    }
+    translation_latency_ = {};
+    faults_ = 0;
+}
+
+void RootComplex::report(const report::Window& /*window*/, report::Metrics& metrics) {
+    const double cycle = to_nanoseconds(clock_.period());
+    metrics.set(fault_count, faults_);
+    metrics.set(latency_mean, translation_latency_.mean(cycle));
+    metrics.set(latency_median, translation_latency_.percentile(50, cycle));
+    metrics.set(latency_tail, translation_latency_.percentile(99, cycle));
+    metrics.set(write_buffer_share, writes_.buffer.percent_in_use(now(), 0));
+    metrics.set(read_buffer_share, reads_.buffer.percent_in_use(now(), 0));
+    write_hold.set(writes_.hold, metrics);
+    read_hold.set(reads_.hold, metrics);
+}
+
+std::string RootComplex::backlog() {
+    if (writes_.slots.empty() && reads_.slots.empty()) {
+        return writes_.buffer.balanced() && reads_.buffer.balanced() ? "" : "buffer lines are outstanding";
+    }
+    return fmt::format("{} writes and {} reads", writes_.slots.size(), reads_.slots.size());
+}
+
+}  // namespace iommusim::hardware

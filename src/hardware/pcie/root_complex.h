@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/fifo.h"
+#include "base/statistics.h"
+#include "hardware/iommu/iommu.h"
+#include "hardware/memory/memory.h"
+#include "hardware/pcie/link.h"
+
+namespace iommusim::hardware {
+
+/// A root port and its buffers. A TLP enters a buffer when there is room, is looked up, and goes to memory
+/// when it is translated and the ordering rules allow. A write keeps its lines and its credits until memory
+/// has taken it, which is how a slow walk turns into lost throughput.
+class RootComplex final : public Part, public Completer, public TranslationRequester {
+public:
+    sc_core::sc_port<Requester> requester{"requester"};
+
+    RootComplex(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config, Link& link,
+                Iommu& iommu, Memory& memory);
+
+    void receive(const Tlp& tlp, Time arrival) override;
+    void walk_finished(WalkId walk, bool faulted) override;
+    void start_drain() override;
+    bool drained() const override;
+
+    void begin_window() override;
+    void report(const report::Window& window, report::Metrics& metrics) override;
+    std::string backlog() override;
+
+    /// Where a TLP's credits, or its tag, were held; sums over the window.
+    struct Hold {
+        std::uint64_t tlps = 0;
+        Time link{};
+        Time buffer{};
+        Time translation{};
+        Time memory{};
+    };
+
+private:
+    struct Slot {
+        Tlp tlp;
+        /// How many writes arrived before it.
+        std::uint64_t writes_before = 0;
+        Time arrived{};
+        Time entered{};
+        /// When its translation is known, once `walk` is clear.
+        Time ready{};
+        WalkId walk = no_walk;
+        bool faulted = false;
+        bool committed = false;
+    };
+    /// The writes or the reads, in arrival order, from the oldest that has not gone to memory.
+    struct Lane {
+        Lane(std::uint32_t lines, bool may_pass) : buffer({lines}), out_of_order(may_pass) {}
+
+        Fifo<Slot> slots;
+        CreditPool<1> buffer;
+        bool out_of_order;
+        // Each of these is the serial number of the first slot that has not done so.
+        std::uint64_t entered = 0;
+        std::uint64_t looked_up = 0;
+        /// The first slot that waits for a walk, or `looked_up`.
+        std::uint64_t translated = 0;
+        std::uint64_t drain_mark = 0;
+        /// When the next slot can enter the buffer.
+        Time entry_at = never;
+        Hold hold;
+    };
+
+    static void plan_entry(Lane& lane);
+    bool can_look_up(const Lane& lane) const {
+        return lane.looked_up < lane.entered && lane.looked_up - lane.translated <= look_ahead_;
+    }
+    void admit_and_look_up();
+    void look_up(Lane& lane);
+    void schedule_lookups(Time earliest);
+    void commit_what_is_ready();
+    void commit_lane(Lane& lane);
+    void commit(Lane& lane, Slot& slot);
+
+    Link& link_;
+    Iommu& iommu_;
+    Memory& memory_;
+    Clock clock_;
+    Time latency_;
+    std::uint32_t lookups_per_cycle_;
+    std::uint64_t look_ahead_;
+    bool reads_pass_writes_;
+    Lane writes_;
+    Lane reads_;
+    bool draining_ = false;
+    Alarm lookup_alarm_;
+    Alarm commit_alarm_;
+
+    /// In cycles.
+    Histogram translation_latency_;
+    std::uint64_t faults_ = 0;
+};
+
+}  // namespace iommusim::hardware
