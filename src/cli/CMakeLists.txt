@@ -1,0 +1,20 @@
+add_layer(cli
+    SOURCES
+        command.cpp console.cpp inputs.cpp main.cpp
+        alloc.cpp
+        check.cpp
+        compare.cpp
+        metrics.cpp
+        params.cpp
+        replay.cpp
+        run.cpp
+        trace_cat.cpp
+        trace_generate.cpp
+        trace_import.cpp
+        trace_info.cpp
+    USES base config report iova trace sim
+    LIBRARIES CLI11::CLI11)
+
+add_executable(iommusim)
+target_link_libraries(iommusim PRIVATE iommusim_cli)
+link_simulator(iommusim)

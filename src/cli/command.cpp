@@ -1,0 +1,60 @@
+#include "cli/command.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "iommusim/base/errors.h"
+
+namespace iommusim::cli {
+namespace {
+
+std::map<std::string, const Command*>& declared() {
+    static std::map<std::string, const Command*> commands;
+    return commands;
+}
+
+}  // namespace
+
+Option format_option() {
+    return {"--format", "FORMAT", "table (the default), json or csv"};
+}
+Option set_option() {
+    return {"--set", "KEY=VALUE", "Override a key; may be repeated", Option::Need::repeated};
+}
+Option run_file_argument() {
+    return {"RUN", "FILE", "A run file, in YAML", Option::Need::required};
+}
+Option trace_argument() {
+    return {"TRACE", "FILE", "A native trace or an ftrace capture; - is standard input",
+            Option::Need::required};
+}
+Option out_option() {
+    return {"--out", "TRACE", "The trace to write: text if it ends in .txt; add .gz or .zst to compress",
+            Option::Need::required};
+}
+
+std::optional<std::string> Arguments::find(const std::string& name) const {
+    if (all(name).empty()) return std::nullopt;
+    return (*this)[name];
+}
+
+report::Format Arguments::format() const {
+    const std::string name = lower_case(find("--format").value_or("table"));
+    if (name == "table") return report::Format::table;
+    if (name == "json") return report::Format::json;
+    if (name == "csv") return report::Format::csv;
+    throw InputError({"--format"},
+                     "unknown format " + quote(name) + "; " + choose_from(name, {"table", "json", "csv"}));
+}
+
+Command::Command(std::string name, std::string help, std::vector<Option> options,
+                 std::function<void(const Arguments&)> action)
+    : help_(std::move(help)), options_(std::move(options)), action_(std::move(action)) {
+    declared().emplace(std::move(name), this);
+}
+
+const std::map<std::string, const Command*>& Command::all() {
+    return declared();
+}
+
+}  // namespace iommusim::cli

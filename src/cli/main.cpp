@@ -1,0 +1,80 @@
+#include <csignal>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "iommusim/base/errors.h"
+#include "sim/report_builder.h"
+
+namespace iommusim::cli {
+namespace {
+
+extern "C" void clean_up_and_die(int signal) {
+    OutputFile::remove_unfinished();
+    static_cast<void>(std::signal(signal, SIG_DFL));
+    static_cast<void>(std::raise(signal));
+}
+
+void handle_signals() {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+        // A signal that the caller ignores, as nohup does, stays ignored.
+        if (std::signal(signal, clean_up_and_die) == SIG_IGN) static_cast<void>(std::signal(signal, SIG_IGN));
+    }
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // The write then fails with a message.
+}
+
+void add_command(CLI::App& parent, const std::string& name, const Command& command, Arguments& arguments) {
+    CLI::App* app = parent.add_subcommand(name, command.help());
+    for (const Option& option : command.options()) {
+        CLI::Option* added = app->add_option(option.name, arguments.storage_for(option.name), option.help);
+        added->type_name(option.value_name)->expected(1)->allow_extra_args(false);
+        added->required(option.need == Option::Need::required);
+        added->multi_option_policy(option.need == Option::Need::repeated ? CLI::MultiOptionPolicy::TakeAll
+                                                                         : CLI::MultiOptionPolicy::Throw);
+    }
+    app->callback([&] { command.run(arguments); });
+}
+
+/// CLI11 would only say that a command is required.
+void refuse_unknown_command(const CLI::App& app, const std::string& word) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
+    throw InputError("unknown command " + quote(word) + "; " + choose_from(word, names));
+}
+
+void dispatch(int argc, char** argv) {
+    CLI::App app("Simulates what IO memory protection costs, from a NIC's DMA engine to memory.", "iommusim");
+    app.set_version_flag("--version", "iommusim " + sim::version());
+    app.require_subcommand(1);
+    app.footer("Example: iommusim run configs/quickstart.yaml --set protection=fast-and-safe");
+
+    std::map<std::string, Arguments> arguments;
+    CLI::App* trace = nullptr;
+    for (const auto& [name, command] : Command::all()) {
+        const bool on_traces = name.starts_with("trace ");
+        if (on_traces && trace == nullptr)
+            trace = app.add_subcommand("trace", "Generate, import, summarise or print a trace")
+                        ->require_subcommand(1);
+        add_command(on_traces ? *trace : app, name.substr(name.find(' ') + 1), *command, arguments[name]);
+    }
+    if (argc > 1) refuse_unknown_command(app, argv[1]);
+    if (argc > 2 && trace != nullptr && trace->get_name() == argv[1]) refuse_unknown_command(*trace, argv[2]);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        throw ExitStatus(app.exit(error) == 0 ? 0 : 2);
+    }
+}
+
+}  // namespace
+}  // namespace iommusim::cli
+
+int main(int argc, char** argv) {
+    iommusim::cli::handle_signals();
+    return iommusim::cli::exit_status_of([&] { iommusim::cli::dispatch(argc, argv); });
+}

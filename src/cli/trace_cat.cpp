@@ -1,0 +1,21 @@
+#include "cli/inputs.h"
+#include "trace/files.h"
+
+namespace iommusim::cli {
+namespace {
+
+void cat(const Arguments& arguments) {
+    const config::Config config = Inputs(arguments, std::nullopt).resolve();
+    trace::TraceFile trace(arguments["TRACE"]);
+    OutputFile out("-", {});
+    trace::copy_trace(trace.operations(config), out);
+    warn_of_unused_keys(config);
+}
+
+const Command command{"trace cat",
+                      "Print a trace as text; for a capture, the operations that a replay runs",
+                      {trace_argument(), set_option()},
+                      cat};
+
+}  // namespace
+}  // namespace iommusim::cli

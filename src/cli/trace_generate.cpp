@@ -1,0 +1,25 @@
+#include "cli/console.h"
+#include "cli/inputs.h"
+#include "sim/run.h"
+
+namespace iommusim::cli {
+namespace {
+
+void generate(const Arguments& arguments) {
+    Inputs inputs(arguments, arguments["RUN"]);
+    const config::Config config = inputs.resolve();
+    OutputFile out(arguments["--out"], inputs.files);
+    {
+        ProgressBar bar("generate");
+        sim::generate_trace(config, out, std::ref(bar));
+    }
+    warn_of_unused_keys(config);
+}
+
+const Command command{"trace generate",
+                      "Write a trace from the host model alone, without timed hardware",
+                      {run_file_argument(), out_option(), set_option()},
+                      generate};
+
+}  // namespace
+}  // namespace iommusim::cli

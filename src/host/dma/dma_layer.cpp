@@ -1,0 +1,100 @@
+#include "host/dma/dma_layer.h"
+
+namespace iommusim::host {
+namespace {
+
+using trace::Op;
+
+const config::Flag enabled{"iommu.enabled", true, "Whether the device's DMA is translated"};
+const config::Name policy_name{"invalidation.policy", "strict", InvalidationPolicies::names,
+                               "When unmapped addresses are invalidated"};
+const config::Flag ranged{
+    "invalidation.ranged_unmap", false,
+    "Whether a descriptor's adjacent buffers are unmapped, and invalidated, in one call"};
+const config::Size page_size{"iova.largest_page", "4KiB", config::powers_of_two("4KiB", "1GiB"),
+                             "Largest page that a mapping may use: 4KiB, 2MiB or 1GiB"};
+const config::Count map_cost{"cpu.cycles.map", "150", {"0", "10000000"}, "A map call, without the allocator"};
+const config::Count unmap_cost{"cpu.cycles.unmap",
+                               "150",
+                               {"0", "10000000"},
+                               "An unmap call, without the allocator and the invalidation"};
+
+}  // namespace
+
+DmaLayer::Protection::Protection(const config::Config& config, Timeline& timeline)
+    : largest_page(config[page_size]),
+      ranged_unmap(config[ranged]),
+      map_cycles(config[map_cost]),
+      unmap_cycles(config[unmap_cost]),
+      iovas(config),
+      invalidator(config, timeline),
+      policy(InvalidationPolicies::create(config[policy_name], {config, timeline, invalidator, iovas})) {
+    if (!is_page_size(largest_page))
+        config.reject({&page_size}, "the page table has pages of 4KiB, 2MiB and 1GiB");
+}
+
+DmaLayer::DmaLayer(const config::Config& config, Timeline& timeline)
+    : timeline_(timeline),
+      protection_(config[enabled] ? std::make_unique<Protection>(config, timeline) : nullptr) {}
+
+void DmaLayer::attach() {
+    timeline_.emit({.op = translates() ? Op::attach : Op::bypass});
+}
+
+Mapping DmaLayer::map(Core& core, Address phys, Bytes size, iova::Client client) {
+    client.core = core.id();
+    if (!translates()) return {phys, phys, size, client};
+
+    const PageRange frames = PageRange::covering(phys, size);
+    const PageRange pages{protection_->iovas.allocate(core, frames.count, client), frames.count};
+    protection_->table.map(pages, frames.first, largest_page());
+    core.charge(protection_->map_cycles);
+    timeline_.emit({.op = Op::map,
+                    .core = core.id(),
+                    .iova = pages.address(),
+                    .phys = frames.address(),
+                    .size = pages.bytes(),
+                    .unit = largest_page() > page_bytes ? largest_page() : 0});
+    return {pages.address() + (phys % page_bytes), phys, size, client};
+}
+
+Task DmaLayer::unmap(Core& core, std::span<const Mapping> buffers) {
+    while (translates() && !buffers.empty()) {
+        PageRange pages = buffers.front().pages();
+        std::size_t count = 1;
+        for (; protection_->ranged_unmap && count < buffers.size() &&
+               buffers[count].pages().first == pages.end();
+             ++count) {
+            pages.count += buffers[count].pages().count;
+        }
+        trace::Operation call{.op = Op::unmap,
+                              .core = core.id(),
+                              .iova = pages.address(),
+                              .size = pages.bytes(),
+                              .flags = trace::flag::blocking};
+        timeline_.emit(call);
+        const Unmapped unmapped{pages, !protection_->table.unmap(pages).tables.empty(), buffers.first(count)};
+        core.charge(protection_->unmap_cycles);
+        co_await protection_->policy->retire(core, unmapped);
+
+        call.op = Op::unmap_return;
+        call.flags = 0;
+        timeline_.emit(call);
+        co_await core.catch_up();
+        buffers = buffers.subspan(count);
+    }
+}
+
+void DmaLayer::begin_window() {
+    if (!translates()) return;
+    protection_->iovas.begin_window();
+    protection_->invalidator.begin_window();
+}
+
+void DmaLayer::report(const report::Window& window, std::size_t cores, report::Metrics& metrics) const {
+    if (!translates()) return;
+    protection_->iovas.report(window, metrics);
+    protection_->invalidator.report(cores, metrics);
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "host/dma/invalidation_policy.h"
+#include "paging/page_table.h"
+
+namespace iommusim::host {
+
+/// The kernel's DMA API for one device. With the IOMMU off, it hands physical addresses through at no cost.
+class DmaLayer {
+public:
+    DmaLayer(const config::Config& config, Timeline& timeline);
+
+    bool translates() const { return protection_ != nullptr; }
+    /// The largest page that map() uses, where a buffer is aligned to it.
+    Bytes largest_page() const { return translates() ? protection_->largest_page : page_bytes; }
+
+    /// Tells the hardware whether to translate. It must come before any map.
+    void attach();
+    /// `client.core` is filled in.
+    Mapping map(Core& core, Address phys, Bytes size, iova::Client client = {});
+    /// Unmaps the buffers of one descriptor: one by one, or each adjacent run in one call.
+    Task unmap(Core& core, std::span<const Mapping> buffers);
+
+    void wait_done() { protection_->invalidator.wait_done(); }
+
+    void begin_window();
+    void report(const report::Window& window, std::size_t cores, report::Metrics& metrics) const;
+
+private:
+    struct Protection {
+        Protection(const config::Config& config, Timeline& timeline);
+
+        Bytes largest_page;
+        bool ranged_unmap;
+        std::uint32_t map_cycles;
+        std::uint32_t unmap_cycles;
+        IovaSpace iovas;
+        Invalidator invalidator;
+        std::unique_ptr<InvalidationPolicy> policy;
+        /// The kernel's view, which tells it when a table is reclaimed.
+        paging::PageTable table;
+    };
+
+    Timeline& timeline_;
+    std::unique_ptr<Protection> protection_;
+};
+
+}  // namespace iommusim::host

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+
+#include "host/dma/invalidator.h"
+#include "host/dma/iova_space.h"
+#include "iommusim/base/registry.h"
+
+namespace iommusim::host {
+
+/// What one unmap call has just cleared from the page table.
+struct Unmapped {
+    PageRange pages;
+    bool tables_reclaimed = false;
+    /// The buffers in `pages`, which last until retire() ends.
+    std::span<const Mapping> mappings;
+};
+
+/// Decides when unmapped addresses are invalidated, and so when they may be used again.
+class InvalidationPolicy {
+public:
+    struct Context {
+        const config::Config& config;
+        Timeline& timeline;
+        Invalidator& invalidator;
+        IovaSpace& iovas;
+    };
+
+    virtual ~InvalidationPolicy() = default;
+
+    /// The rest of the unmap call. Sooner or later the policy must invalidate the pages and then free each
+    /// IOVA.
+    virtual Task retire(Core& core, Unmapped unmapped) = 0;
+};
+
+using InvalidationPolicies = Registry<InvalidationPolicy, const InvalidationPolicy::Context&>;
+
+}  // namespace iommusim::host

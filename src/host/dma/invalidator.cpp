@@ -1,0 +1,73 @@
+#include "host/dma/invalidator.h"
+
+namespace iommusim::host {
+namespace {
+
+using trace::Op;
+
+const config::Enum<Invalidator::Hint> hint{"invalidation.hint",
+                                           "never",
+                                           {"never", "unless-reclaimed", "always"},
+                                           "When a page invalidation lets the PTcaches keep their entries; "
+                                           "always is unsafe if a table is reclaimed"};
+const config::Flag drain{"invalidation.drain", true,
+                         "Whether the wait also covers DMA that was translated already"};
+const config::Count max_mask{
+    "invalidation.max_mask",
+    "18",
+    {"0", "36"},
+    "Log2 of the most pages that the IOMMU invalidates selectively; more flushes the domain"};
+const config::Count submit_cycles{
+    "cpu.cycles.invalidation", "100", {"0", "10000000"}, "Writing an invalidation and its wait to the queue"};
+
+const report::Metric spin_share{report::Section::software, "cpu_invalidation_wait_percent", "%",
+                                "Time spent spinning on invalidations, averaged over the workload's cores"};
+
+}  // namespace
+
+Invalidator::Invalidator(const config::Config& config, Timeline& timeline)
+    : timeline_(timeline),
+      hint_(config[hint]),
+      drain_(config[drain] ? trace::flag::drain : 0),
+      max_mask_(config[max_mask]),
+      submit_cycles_(config[submit_cycles]),
+      spinning_(timeline) {}
+
+Task Invalidator::invalidate(Core& core, PageRange pages, bool tables_reclaimed) {
+    const std::uint64_t mask = trace::covering_mask(pages);
+    if (mask > max_mask_) return flush_domain(core);
+    const bool hinted = hint_ == Hint::always || (hint_ == Hint::unless_reclaimed && !tables_reclaimed);
+    return submit(core, {.op = Op::invalidate,
+                         .iova = pages.address(),
+                         .count = mask,
+                         .flags = hinted ? trace::flag::hint : 0});
+}
+
+Task Invalidator::flush_domain(Core& core) {
+    return submit(core, {.op = Op::invalidate, .flags = trace::flag::all_pages});
+}
+
+Task Invalidator::flush_all_domains(Core& core) {
+    return submit(core, {.op = Op::invalidate, .flags = trace::flag::all_domains});
+}
+
+Task Invalidator::submit(Core& core, trace::Operation descriptor) {
+    core.charge(submit_cycles_);
+    co_await core.catch_up();
+    descriptor.core = core.id();
+    descriptor.flags |= drain_;
+    timeline_.emit(descriptor);
+    timeline_.emit({.op = Op::wait, .core = core.id()});
+    const std::uint64_t number = ++waits_;
+
+    spinners_.add(timeline_.now(), 1);
+    co_await spinning_.wait();
+    spinners_.remove(timeline_.now(), 1);
+    timeline_.emit({.op = Op::await_wait, .count = number});
+}
+
+void Invalidator::report(std::size_t cores, report::Metrics& metrics) const {
+    metrics.set(spin_share, percent(spinners_.mean(timeline_.now()), cores));
+}
+
+}  // namespace iommusim::host

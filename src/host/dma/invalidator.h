@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "host/runtime/cpu.h"
+
+namespace iommusim::host {
+
+/// The IOMMU driver's end of the invalidation queue. Each call submits a descriptor and a wait, and spins.
+class Invalidator {
+public:
+    enum class Hint : std::uint8_t { never, unless_reclaimed, always };
+
+    Invalidator(const config::Config& config, Timeline& timeline);
+
+    Task invalidate(Core& core, PageRange pages, bool tables_reclaimed);
+    Task flush_domain(Core& core);
+    Task flush_all_domains(Core& core);
+
+    void wait_done() { spinning_.wake_one(); }
+
+    void begin_window() { spinners_.restart(timeline_.now()); }
+    void report(std::size_t cores, report::Metrics& metrics) const;
+
+private:
+    Task submit(Core& core, trace::Operation descriptor);
+
+    Timeline& timeline_;
+    Hint hint_;
+    trace::Flags drain_;
+    std::uint32_t max_mask_;
+    std::uint32_t submit_cycles_;
+    WaitQueue spinning_;
+    std::uint64_t waits_ = 0;
+    Gauge spinners_;
+};
+
+}  // namespace iommusim::host

@@ -1,0 +1,92 @@
+#include "host/dma/iova_space.h"
+
+namespace iommusim::host {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+const config::Range cycle_range{"0", "10000000"};
+const config::Count call_cycles{"cpu.cycles.iova_call", "40", cycle_range,
+                                "Any call to allocate or free an IOVA"};
+const config::Count tree_cycles{"cpu.cycles.iova_tree", "200", cycle_range,
+                                "Locking the tree, and inserting or removing a range"};
+const config::Count step_cycles{"cpu.cycles.iova_search_step", "30", cycle_range,
+                                "Stepping over one node in search of a gap"};
+const config::Count depot_cycles{"cpu.cycles.iova_depot", "150", cycle_range,
+                                 "Exchanging a magazine with the depot"};
+const config::Flag low_first{
+    "iova.below_4gib_first", true,
+    "Whether addresses below 4 GiB are tried first, as Linux does without iommu.forcedac"};
+
+const Metric allocation_rate{Section::software,
+                             "iova_allocs_per_page",
+                             "allocations",
+                             "Ranges allocated; buffers cut from a contiguous chunk count as one",
+                             {.headline = true}};
+const Metric search_length{Section::software, "iova_search_length_mean", "nodes",
+                           "Tree nodes stepped over for each allocation"};
+const Metric allocation_cost{Section::software, "iova_alloc_cycles_mean", "cycles",
+                             "CPU cost of each allocation"};
+const Metric free_cost{Section::software, "iova_free_cycles_mean", "cycles",
+                       "CPU cost of freeing each buffer's IOVA"};
+
+/// x86 takes a write here for an interrupt, so Linux never hands these addresses out.
+constexpr PageRange interrupt_window{0xfee00, 0x100};
+
+}  // namespace
+
+IovaSpace::IovaSpace(const config::Config& config)
+    : call_cycles_(config[call_cycles]),
+      tree_cycles_(config[tree_cycles]),
+      step_cycles_(config[step_cycles]),
+      depot_cycles_(config[depot_cycles]),
+      low_first_(config[low_first]),
+      allocator_(iova::Allocators::create(config[iova::allocator_name], config, work_)) {
+    allocator_->reserve(interrupt_window);
+}
+
+std::uint64_t IovaSpace::cost_of_call() const {
+    return call_cycles_ + (work_.tree_operations * tree_cycles_) + (work_.search_steps * step_cycles_) +
+           (work_.depot_operations * depot_cycles_);
+}
+
+PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Client& client) {
+    work_ = {};
+    std::optional<PageNumber> first;
+    if (low_first_) first = allocator_->allocate({pages, iova::last_32_bit_page, false, client});
+    if (!first) first = allocator_->allocate({pages, iova::last_page, true, client});
+    if (!first) throw SimulationError("the IOVA allocator has run out of addresses");
+
+    core.charge(cost_of_call());
+    counts_.allocations += work_.carved == 0 ? 1 : 0;
+    counts_.search_steps += work_.search_steps;
+    counts_.allocation_cycles += cost_of_call();
+    return *first;
+}
+
+void IovaSpace::free(Core& core, const Mapping& mapping) {
+    work_ = {};
+    iova::Client client = mapping.client;
+    client.core = core.id();
+    allocator_->free(mapping.pages(), client);
+
+    core.charge(cost_of_call());
+    ++counts_.frees;
+    counts_.free_cycles += cost_of_call();
+}
+
+void IovaSpace::begin_window() {
+    counts_ = {};
+    allocator_->begin_window();
+}
+
+void IovaSpace::report(const report::Window& window, report::Metrics& metrics) const {
+    metrics.set(allocation_rate, window.per_page(counts_.allocations));
+    metrics.set(search_length, ratio(counts_.search_steps, counts_.allocations));
+    metrics.set(allocation_cost, ratio(counts_.allocation_cycles, counts_.allocations));
+    metrics.set(free_cost, ratio(counts_.free_cycles, counts_.frees));
+    allocator_->report(window, metrics);
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "host/runtime/cpu.h"
+#include "iommusim/iova/allocator.h"
+
+namespace iommusim::host {
+
+/// A buffer that the device can reach.
+struct Mapping {
+    /// With the IOMMU off, the physical address.
+    Address iova = 0;
+    Address phys = 0;
+    Bytes size = 0;
+    iova::Client client;
+
+    PageRange pages() const { return PageRange::covering(iova, size); }
+};
+
+/// The domain's allocator, called as Linux's DMA layer calls it. Each call charges the core for the work that
+/// the allocator really did.
+class IovaSpace {
+public:
+    explicit IovaSpace(const config::Config& config);
+
+    PageNumber allocate(Core& core, std::uint64_t pages, const iova::Client& client);
+    void free(Core& core, const Mapping& mapping);
+
+    void begin_window();
+    void report(const report::Window& window, report::Metrics& metrics) const;
+
+private:
+    struct Counts {
+        std::uint64_t allocations = 0;
+        std::uint64_t search_steps = 0;
+        std::uint64_t allocation_cycles = 0;
+        std::uint64_t frees = 0;
+        std::uint64_t free_cycles = 0;
+    };
+
+    std::uint64_t cost_of_call() const;
+
+    std::uint32_t call_cycles_;
+    std::uint32_t tree_cycles_;
+    std::uint32_t step_cycles_;
+    std::uint32_t depot_cycles_;
+    bool low_first_;
+    /// Of the current call.
+    iova::Work work_;
+    std::unique_ptr<iova::Allocator> allocator_;
+    Counts counts_;
+};
+
+}  // namespace iommusim::host

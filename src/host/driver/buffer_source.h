@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "host/kernel.h"
+
+namespace iommusim::host {
+
+/// Where one Rx ring's pages come from, and where they go when the device has filled them.
+class BufferSource {
+public:
+    struct Acquired {
+        Mapping page;
+        /// Whether it was still mapped from an earlier use.
+        bool recycled = false;
+    };
+
+    virtual ~BufferSource() = default;
+
+    virtual Acquired acquire(Core& core, const iova::Client& client) = 0;
+    /// The pages of one descriptor.
+    virtual Task release(Core& core, std::span<const Mapping> pages) = 0;
+};
+
+using BufferSources = Registry<BufferSource, const config::Config&, Kernel&>;
+
+}  // namespace iommusim::host

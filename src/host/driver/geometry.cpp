@@ -1,0 +1,72 @@
+#include "host/driver/geometry.h"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/core.h>
+
+#include "device/settings.h"
+
+namespace iommusim::host {
+namespace {
+
+const config::Size mtu_size{
+    "nic.mtu", "4000", {"68", "16000"}, "Largest IP packet; a stream sends only these"};
+const config::Count ring_size{
+    "nic.ring_size", "256", {"16", "65536"}, "Packets that an Rx ring is sized for, as in ethtool -G"};
+const config::Count tx_ring_size{
+    "nic.tx_ring_size", "auto", {"2", "65536"}, "Descriptors in a Tx ring; auto is nic.ring_size"};
+const config::Count pages_per_descriptor{
+    "nic.descriptor_pages", "64", config::powers_of_two("1", "4096"),
+    "Separately mapped pages in an Rx descriptor; with 1, each packet has its own"};
+const config::Count refill_size{
+    "driver.refill_batch",
+    "auto",
+    {"1", "65536"},
+    "Rx descriptors that must be missing before the driver refills; auto is 2, or 16 single pages"};
+
+constexpr std::uint64_t most_ring_pages = std::uint64_t{1} << 22;
+
+/// The room that mlx5 budgets for a packet: headers and headroom, then the stack's own record of the buffer.
+Bytes slot_for(Bytes mtu) {
+    return std::bit_ceil(round_up(mtu + 22 + 64, cache_line_bytes) + 320);
+}
+
+}  // namespace
+
+Geometry::Geometry(const config::Config& config, std::uint32_t channels)
+    : mtu(config[mtu_size]),
+      completion_size(config[device::completion_size]),
+      tx_descriptors(config.find(tx_ring_size).value_or(config[ring_size])),
+      descriptor_pages(config[pages_per_descriptor]),
+      rx_descriptors(config[ring_size]),
+      rx_descriptor_size(16),
+      stride(0),
+      rx_completions(rx_descriptors),
+      refill_batch(std::min<std::uint64_t>(16, rx_descriptors / 4)) {
+    const Bytes capacity = descriptor_pages * page_bytes;
+    if (descriptor_pages > 1) {
+        const Bytes slot = slot_for(mtu);
+        rx_descriptors = std::max<std::uint64_t>(4, divide_up(config[ring_size] * slot, capacity));
+        rx_descriptor_size = 128 + (8 * descriptor_pages);
+        stride = slot <= page_bytes ? slot : 256;
+        rx_completions = rx_descriptors * capacity / stride;
+        refill_batch = rx_descriptors == 4 ? 1 : 2;
+    }
+    refill_batch = config.find(refill_size).value_or(refill_batch);
+
+    // Otherwise the ring could be too empty for a frame, and still too full to be refilled.
+    const std::uint64_t kept = divide_up(largest_frame(), capacity) + 1;
+    if (refill_batch + kept > rx_descriptors) {
+        config.reject({&refill_size, &ring_size},
+                      fmt::format("the ring has {} descriptors, so the batch can be at most {}",
+                                  rx_descriptors, rx_descriptors - kept));
+    }
+    if (const std::uint64_t pages = channels * rx_descriptors * descriptor_pages; pages > most_ring_pages) {
+        config.reject({&ring_size, &pages_per_descriptor},
+                      fmt::format("{} rings would hold {} pages, and the limit is {}", channels, pages,
+                                  most_ring_pages));
+    }
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "host/dma/dma_layer.h"
+#include "host/runtime/cpu.h"
+#include "host/runtime/page_allocator.h"
+
+namespace iommusim::host {
+
+/// What drivers and workloads run on.
+struct Kernel {
+    explicit Kernel(const config::Config& config) : cpu(config, timeline), dma(config, timeline) {}
+
+    Timeline timeline;
+    Cpu cpu;
+    PageAllocator memory;
+    DmaLayer dma;
+};
+
+}  // namespace iommusim::host

@@ -1,0 +1,37 @@
+#include "host/runtime/timeline.h"
+
+#include "iommusim/base/errors.h"
+
+namespace iommusim::host {
+
+Task Timeline::supervise(Task task) {
+    try {
+        co_await task;
+    } catch (const std::exception&) {
+        failure_ = std::current_exception();
+    }
+}
+
+void Timeline::spawn(Task task) {
+    resume_at(now_, spawned_.emplace_back(supervise(std::move(task))).handle());
+}
+
+void Timeline::run_untimed(Task task) {
+    untimed_ = true;
+    const bool finished = task.await_ready();
+    untimed_ = false;
+    if (!finished) throw SimulationError("untimed set-up waited for the hardware");
+    task.await_resume();
+}
+
+void Timeline::run_until(Time now) {
+    now_ = now;
+    while (next_time() <= now) {
+        const std::coroutine_handle<> task = waiting_.top().task;
+        waiting_.pop();
+        task.resume();
+        if (failure_) std::rethrow_exception(failure_);
+    }
+}
+
+}  // namespace iommusim::host

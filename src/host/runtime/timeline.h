@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <queue>
+#include <tuple>
+#include <vector>
+
+#include "base/fifo.h"
+#include "host/runtime/task.h"
+#include "iommusim/trace/seam.h"
+
+namespace iommusim::host {
+
+/// Resumes the host's tasks in time order, and stamps their operations with the time on the way to the seam.
+class Timeline {
+public:
+    struct Until {
+        Timeline& timeline;
+        Time time;
+
+        bool await_ready() const { return time <= timeline.now_ || timeline.untimed_; }
+        void await_suspend(std::coroutine_handle<> task) const { timeline.resume_at(time, task); }
+        void await_resume() const {}
+    };
+
+    void connect(trace::Hardware& hardware) { hardware_ = &hardware; }
+    /// Returns why a packet was dropped, or 0.
+    trace::Flags emit(trace::Operation operation) {
+        operation.time = now_;
+        return hardware_->apply(operation);
+    }
+    bool hardware_is_ready_for(const trace::Operation& operation) const {
+        return hardware_->ready_for(operation) <= now_;
+    }
+
+    Time now() const { return now_; }
+    Until until(Time time) { return {*this, time}; }
+    void resume_at(Time time, std::coroutine_handle<> task) { waiting_.push({time, serial_++, task}); }
+
+    /// Starts a task that nobody awaits.
+    void spawn(Task task);
+    /// Runs set-up to its end at once. It may compute, but not wait for the hardware.
+    void run_untimed(Task task);
+    bool untimed() const { return untimed_; }
+
+    Time next_time() const { return stopped_ || waiting_.empty() ? never : waiting_.top().time; }
+    /// Moves the clock without running anything, for a notice from the hardware.
+    void set_time(Time now) { now_ = now; }
+    void run_until(Time now);
+    /// No task runs again.
+    void stop() { stopped_ = true; }
+
+private:
+    struct Waiting {
+        Time time;
+        std::uint64_t serial;
+        std::coroutine_handle<> task;
+
+        bool operator<(const Waiting& other) const {
+            return std::tie(time, serial) > std::tie(other.time, other.serial);
+        }
+    };
+
+    Task supervise(Task task);
+
+    trace::Hardware* hardware_ = nullptr;
+    Time now_{};
+    bool untimed_ = false;
+    bool stopped_ = false;
+    std::uint64_t serial_ = 0;
+    std::priority_queue<Waiting> waiting_;
+    std::vector<Task> spawned_;
+    std::exception_ptr failure_;
+};
+
+/// Tasks that wait for something, and are woken first come, first served.
+class WaitQueue {
+public:
+    struct Wait : std::suspend_always {
+        WaitQueue& queue;
+
+        void await_suspend(std::coroutine_handle<> task) const { queue.tasks_.push(task); }
+    };
+
+    explicit WaitQueue(Timeline& timeline) : timeline_(timeline) {}
+
+    Wait wait() { return {{}, *this}; }
+    bool empty() const { return tasks_.empty(); }
+    /// Does nothing if no task waits.
+    void wake_one(Time delay = {}) {
+        if (!empty()) timeline_.resume_at(timeline_.now() + delay, tasks_.take());
+    }
+
+private:
+    Timeline& timeline_;
+    Fifo<std::coroutine_handle<>> tasks_;
+};
+
+}  // namespace iommusim::host

@@ -1,0 +1,71 @@
+#include "sim/functional.h"
+
+#include <algorithm>
+
+namespace iommusim::sim {
+
+using trace::Notice;
+using trace::Op;
+
+FunctionalHardware::FunctionalHardware(const config::Config& config, Time invalidation_time)
+    : wire_(config), queue_depth_(config[device::queue_depth]), invalidation_time_(invalidation_time) {}
+
+trace::Flags FunctionalHardware::apply(const trace::Operation& operation) {
+    switch (operation.op) {
+        case Op::ring: rings_.define(operation); break;
+        case Op::area: rings_[operation.ring].add_area(operation); break;
+        case Op::post: rings_[operation.ring].post(operation); break;
+        case Op::doorbell:
+            rings_[operation.ring].publish();
+            transmit(rings_[operation.ring]);
+            break;
+        case Op::packet:
+            if (!rings_[operation.ring].fits(operation.size)) return trace::flag::ring_empty;
+            rings_[operation.ring].receive(operation.size, pieces_);
+            announce_pieces(now_ + Time{1});
+            break;
+        case Op::dma:
+            ++transfers_;
+            sending_until_ = std::max(now_, sending_until_) + wire_.rate.time_for(operation.size);
+            notices_.emplace(sending_until_, Notice{Notice::Kind::dma_done});
+            break;
+        case Op::wait: notices_.emplace(now_ + invalidation_time_, Notice{Notice::Kind::wait_done}); break;
+        default: break;
+    }
+    return 0;
+}
+
+Time FunctionalHardware::ready_for(const trace::Operation& operation) {
+    return operation.op == Op::dma && transfers_ == queue_depth_ ? never : Time{};
+}
+
+void FunctionalHardware::transmit(device::Ring& ring) {
+    while (ring.transmits() && ring.used() < ring.published()) {
+        sending_until_ = std::max(now_, sending_until_) + wire_.time_for(ring.next_frame_size());
+        ring.transmit(pieces_);
+        announce_pieces(sending_until_);
+    }
+}
+
+void FunctionalHardware::announce_pieces(Time time) {
+    for (const device::Piece& piece : pieces_) {
+        if (piece.completion) notices_.emplace(time, Notice{Notice::Kind::completion, *piece.completion});
+    }
+    pieces_.clear();
+}
+
+bool FunctionalHardware::step(trace::Software& software, trace::Hardware& entry) {
+    while (!notices_.empty() && notices_.begin()->first <= next_software_step_) {
+        const auto notice = notices_.extract(notices_.begin());
+        if (notice.mapped().kind == Notice::Kind::dma_done) --transfers_;
+        software.notify(notice.key(), notice.mapped());
+        next_software_step_ = software.next_time();
+    }
+    if (next_software_step_ == never) return false;
+    now_ = next_software_step_;
+    software.advance(now_, entry);
+    next_software_step_ = software.next_time();
+    return true;
+}
+
+}  // namespace iommusim::sim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "device/ring.h"
+#include "device/settings.h"
+#include "iommusim/trace/seam.h"
+
+namespace iommusim::sim {
+
+/// Stands in for the hardware without a link or an IOMMU. The rings are real, DMA is as fast as the wire, and
+/// an invalidation always takes the same time, so that the cores' calls interleave much as in a timed run.
+class FunctionalHardware final : public trace::Hardware {
+public:
+    FunctionalHardware(const config::Config& config, Time invalidation_time);
+
+    trace::Flags apply(const trace::Operation& operation) override;
+    Time ready_for(const trace::Operation& operation) override;
+
+    /// Runs the software, which sends its operations to `entry`, up to its next step. Returns false at the
+    /// end.
+    bool step(trace::Software& software, trace::Hardware& entry);
+    Time now() const { return now_; }
+
+private:
+    void announce_pieces(Time time);
+    void transmit(device::Ring& ring);
+
+    device::Wire wire_;
+    std::uint32_t queue_depth_;
+    Time invalidation_time_;
+    device::Rings rings_;
+    std::vector<device::Piece> pieces_;
+    std::multimap<Time, trace::Notice> notices_;
+    Time now_{};
+    Time next_software_step_{};
+    Time sending_until_{};
+    std::uint32_t transfers_ = 0;
+};
+
+}  // namespace iommusim::sim

@@ -1,0 +1,50 @@
+#include "sim/report_builder.h"
+
+#include <utility>
+
+#include "report/verdict.h"
+
+namespace iommusim::sim {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+// Scripts may ask any report for these.
+const Metric iops{Section::result, "iops", "1/s", "Storage requests; null, as the device is not a drive"};
+const Metric vm_exits{Section::software, "vm_exits_per_second", "1/s",
+                      "Exits to a hypervisor; null on bare metal"};
+const Metric pinned{Section::software, "pinned_mib_mean", "MiB",
+                    "Guest memory that a hypervisor pins; null on bare metal"};
+
+}  // namespace
+
+std::string version() {
+    return IOMMUSIM_VERSION;
+}
+
+report::Record config_record(const config::Config& config) {
+    using config::Kind;
+    report::Record record;
+    for (const config::Parameter* parameter : config::Parameter::all()) {
+        const Value& value = config.setting(*parameter).value;
+        const Kind kind = parameter->kind();
+        const bool has_unit = kind == Kind::time || kind == Kind::rate || kind == Kind::frequency;
+        record.emplace_back(parameter->key(),
+                            has_unit && !is_null(value) ? Value{parameter->format(value)} : value);
+    }
+    return record;
+}
+
+report::Report ReportBuilder::build(const config::Config& config, report::Metrics metrics) const {
+    report::add_verdict(metrics);
+    const std::chrono::duration<double> wall_time = std::chrono::steady_clock::now() - started_;
+    return {.metrics = std::move(metrics),
+            .config = config_record(config),
+            .meta = {{"version", version()},
+                     {"build_type", std::string(IOMMUSIM_BUILD_TYPE)},
+                     {"compiler", std::string(__VERSION__)},
+                     {"wall_seconds", wall_time.count()}}};
+}
+
+}  // namespace iommusim::sim
