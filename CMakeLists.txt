@@ -29,6 +29,10 @@ if(IOMMUSIM_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
+# The parts call each other for every TLP, across files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
+
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/EmbedPresets.cmake)

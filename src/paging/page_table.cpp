@@ -73,11 +73,11 @@ void PageTable::clear(Table& table, Level level, PageNumber base, PageRange rang
     }
 }
 
-const Entry* PageTable::leaf(PageNumber page) const {
+std::optional<Level> PageTable::leaf_level(PageNumber page) const {
+    Level level = 0;
     const Entry* entry = &root_;
-    for (Level level = root_level; entry->table != nullptr; ++level)
-        entry = &entry->table->entry(page, level);
-    return entry->present() ? entry : nullptr;
+    while (entry->table != nullptr) entry = &entry->table->entry(page, ++level);
+    return entry->present() ? std::optional(level) : std::nullopt;
 }
 
 }  // namespace iommusim::paging

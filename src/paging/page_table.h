@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "iommusim/base/units.h"
@@ -85,8 +86,8 @@ public:
 
     /// The entry that points to the level-1 table.
     const Entry& root() const { return root_; }
-    /// The leaf that maps `page`, if any.
-    const Entry* leaf(PageNumber page) const;
+    /// The level of the leaf that maps `page`, if it is mapped.
+    std::optional<Level> leaf_level(PageNumber page) const;
     std::size_t tables_in_use() const { return tables_.size() - spare_.size(); }
 
 private:

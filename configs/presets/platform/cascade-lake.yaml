@@ -16,7 +16,7 @@ pcie:
   lanes: 16                     # [FS]
   max_payload: 256              # estimate
   max_read_request: 512         # estimate
-  latency: 80ns                 # estimate; with the write latency, a credit's round trip is about 300 ns [HN]
+  latency: 70ns                 # estimate; with the write latency, a credit's round trip is about 300 ns [HN]
   credits: {posted_header: 92, posted_data: 368, non_posted_header: 164, return_delay: 20ns}  # the buffers' sizes
 root_complex:
   clock: 1GHz                   # estimate

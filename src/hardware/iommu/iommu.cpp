@@ -58,7 +58,7 @@ void Iommu::apply(const trace::Operation& operation) {
 void Iommu::hand_to_stack(PageRange pages) {
     const paging::PageTable& table = domains_.table(domain_);
     for (PageNumber page = pages.first; page < pages.end(); ++page) {
-        if (table.leaf(page) != nullptr) exposure_.handed(now(), domain_, page);
+        if (table.leaf_level(page)) exposure_.handed(now(), domain_, page);
     }
 }
 

@@ -59,7 +59,9 @@ WalkId Walkers::request(const Miss& miss) {
         ++merged_;
         return id;
     }
+    const paging::Level leaf = domains_.table(miss.domain).leaf_level(miss.page).value_or(paging::last_level);
     walks_.push({miss});
+    walks_.back().causes[MissCounts::iotlb] = caches_.why_leaf_missed({miss.domain, leaf, miss.page});
     if (busy_.level() < count_) {
         const auto idle = std::ranges::find(walkers_, no_walk, &Walker::walk);
         assign_next(idle == walkers_.end() ? walkers_.emplace_back() : *idle);
@@ -102,18 +104,17 @@ void Walkers::start(Walker& walker, const Miss& miss) {
     walker.level = level + 1;
     walker.parent = level > 0 ? entry : paging::EntryCopy::of(domains_.table(miss.domain).root());
     domains_.check_use(walker.parent, miss.domain, miss.page);
-    read(walker, miss);
+    for (paging::Level missed = walker.level; missed < paging::last_level; ++missed) {
+        walk_of(walker.walk).causes[missed] = caches_.why_table_missed({miss.domain, missed, miss.page});
+    }
+    read(walker);
 }
 
-void Walkers::read(Walker& walker, const Miss& miss) {
-    const paging::Entry& entry = entry_under(walker.parent, miss.page, walker.level);
-    if (entry.table != nullptr) {
-        misses_.add(walker.level, caches_.why_table_missed({miss.domain, walker.level, miss.page}),
-                    miss.kind);
-    } else {
-        const paging::Level level = entry.present() ? walker.level : paging::last_level;
-        misses_.add(MissCounts::iotlb, caches_.why_leaf_missed({miss.domain, level, miss.page}), miss.kind);
-    }
+void Walkers::read(Walker& walker) {
+    const Walk& walk = walk_of(walker.walk);
+    const bool finds_table = entry_under(walker.parent, walk.miss.page, walker.level).table != nullptr;
+    const unsigned cache = finds_table ? walker.level : MissCounts::iotlb;
+    misses_.add(cache, walk.causes[cache], walk.miss.kind);
     walker.due = memory_.read_table_entry() + step_latency_;
 }
 
@@ -128,7 +129,7 @@ void Walkers::follow(Walker& walker, const Miss& miss) {
     walker.parent = paging::EntryCopy::of(entry);
     caches_.fill_table(tag, walker.parent);
     ++walker.level;
-    read(walker, miss);
+    read(walker);
 }
 
 void Walkers::finish(Walker& walker, bool faulted) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -41,6 +42,8 @@ public:
 private:
     struct Walk {
         Miss miss;
+        /// By cache. Each is judged at its look-up, since another walk may fill the entry before it is read.
+        std::array<paging::MissCause, MissCounts::caches> causes{};
         bool finished = false;
     };
     struct Walker {
@@ -55,7 +58,7 @@ private:
     void assign_next(Walker& walker);
     void step();
     void start(Walker& walker, const Miss& miss);
-    void read(Walker& walker, const Miss& miss);
+    void read(Walker& walker);
     void follow(Walker& walker, const Miss& miss);
     void finish(Walker& walker, bool faulted);
 
