@@ -70,7 +70,7 @@ const Unit* find_unit(std::span<const Unit> units, std::string_view name) {
 std::uint64_t whole(long double number, std::string_view text, std::string_view what) {
     if (number >= 0x1p63L) throw Refusal(quote(text) + " is too large");
     const long double rounded = std::round(number);
-    if (std::abs(number - rounded) > 1e-3L) refuse(text, what);
+    if (std::abs(number - rounded) > number * 1e-15L) refuse(text, what);
     return static_cast<std::uint64_t>(rounded);
 }
 

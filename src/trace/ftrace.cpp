@@ -160,16 +160,14 @@ public:
 
 private:
     bool parse(std::string_view line, Operation& operation) {
-        const bool is_comment = line.starts_with("# ") || line.starts_with("##") || line == "#";
         auto event = split_at(line, " IOMMU:");
-        if (!is_comment && event && (event->name == "map" || event->name == "unmap")) {
+        if (event && (event->name == "map" || event->name == "unmap")) {
             operation = parse_mapping(*event);
             // With no line end, `size=40` may be what is left of `size=4096`.
             if (!file_.line_was_ended() && (operation.size == 0 || operation.size % page_bytes != 0))
                 throw Refusal("cut off");
             ++mappings_;
-        } else if (event = split_at(line, " iotlb_inv ");
-                   !is_comment && event && event->name == "qi_submit") {
+        } else if (event = split_at(line, " iotlb_inv "); event && event->name == "qi_submit") {
             operation = parse_invalidation(event->fields);
         } else if (const auto lost = parse_loss(line)) {
             lost_ += *lost;
@@ -178,7 +176,7 @@ private:
             validate(operation, time_);
             return true;
         } else {
-            const bool is_heading = is_comment || line.empty() || line.starts_with("cpus=");
+            const bool is_heading = line.starts_with('#') || line.empty() || line.starts_with("cpus=");
             if (!is_heading && other_lines_++ == 0) first_other_line_ = file_.line_number();
             return false;
         }

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+include(GoogleTest)
+
+add_executable(iommusim_tests
+    hardware/bench.cpp
+    hardware/clocked_model.cpp
+    hardware/reference_test.cpp
+    hardware/timing_test.cpp
+    unit/allocator_test.cpp
+    unit/base_test.cpp
+    unit/config_test.cpp
+    unit/host_test.cpp
+    unit/paging_test.cpp
+    unit/ring_test.cpp
+    unit/trace_test.cpp)
+target_include_directories(iommusim_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(iommusim_tests PRIVATE GTest::gtest_main)
+link_simulator(iommusim_tests)
+# Each test runs in a process of its own, since SystemC elaborates only once.
+gtest_discover_tests(iommusim_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(iommusim_benchmark benchmark/speed.cpp)
+target_compile_definitions(iommusim_benchmark PRIVATE QUICK_START="${PROJECT_SOURCE_DIR}/configs/quickstart.yaml")
+target_link_libraries(iommusim_benchmark PRIVATE benchmark::benchmark_main)
+link_simulator(iommusim_benchmark)

@@ -1,0 +1,102 @@
+// Host time per simulated TLP on the quick start, against the cost of one bare timed SC_METHOD event. Every
+// iteration measures both, one after the other, so that their ratio holds on a busy or a throttled machine.
+
+#include <chrono>
+#include <functional>
+#include <sstream>
+#include <string>
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <systemc>
+
+#include "base/child_process.h"
+#include "config/run_file.h"
+#include "sim/run.h"
+
+namespace iommusim {
+namespace {
+
+class Ticker final : public sc_core::sc_module {
+public:
+    explicit Ticker(const sc_core::sc_module_name& name) : sc_module(name) { SC_METHOD(tick); }
+
+    double ticks() const { return static_cast<double>(ticks_); }
+
+private:
+    SC_HAS_PROCESS(Ticker);
+
+    void tick() {
+        ++ticks_;
+        next_trigger(period_);
+    }
+
+    sc_core::sc_time period_{1, sc_core::SC_NS};
+    std::uint64_t ticks_ = 0;
+};
+
+struct Measurement {
+    double seconds = 0;
+    double items = 0;
+    double peak_megabytes = 0;
+
+    double nanoseconds_each() const { return 1e9 * seconds / items; }
+};
+
+/// `simulate` returns how many items it got through.
+Measurement measure(const std::function<double()>& simulate) {
+    const ChildResult child = run_in_child([&] {
+        const auto start = std::chrono::steady_clock::now();
+        const double items = simulate();
+        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        fmt::print("{} {} {}\n", elapsed.count(), items, static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
+        return 0;
+    });
+    Measurement result;
+    std::istringstream(child.output) >> result.seconds >> result.items >> result.peak_megabytes;
+    return result;
+}
+
+double bare_events() {
+    const Ticker ticker("ticker");
+    sc_core::sc_start(10, sc_core::SC_MS);
+    return ticker.ticks();
+}
+
+void quick_start(benchmark::State& state, const std::string& protection, const std::string& duration) {
+    config::Assignments keys = config::read_run_file(QUICK_START).assignments;
+    // Without a warm-up, the report counts every TLP that was simulated.
+    keys.insert(keys.end(), {{"protection", protection}, {"run.warmup", "0"}, {"run.duration", duration}});
+    const config::Config config(keys);
+
+    while (state.KeepRunning()) {
+        const Measurement bare = measure(bare_events);
+        const Measurement run = measure([&] { return sim::run(config).metrics.number("tlps").value_or(0); });
+        state.SetIterationTime(run.seconds);
+        state.counters["ns_per_tlp"] = run.nanoseconds_each();
+        state.counters["ns_per_bare_event"] = bare.nanoseconds_each();
+        state.counters["ratio"] = run.nanoseconds_each() / bare.nanoseconds_each();
+        state.counters["peak_MB"] = run.peak_megabytes;
+    }
+}
+
+void repeated(benchmark::internal::Benchmark* benchmark) {
+    benchmark->UseManualTime()
+        ->Unit(benchmark::kMillisecond)
+        ->Iterations(1)
+        ->Repetitions(5)
+        ->DisplayAggregatesOnly();
+}
+
+BENCHMARK_CAPTURE(quick_start, off, "off", "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, linux_strict, "linux-strict", "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, fast_and_safe, "fast-and-safe", "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, linux_strict_ten_times_longer, "linux-strict", "1s")
+    ->Apply(repeated)
+    ->Repetitions(1);
+
+}  // namespace
+}  // namespace iommusim

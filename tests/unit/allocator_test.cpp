@@ -1,0 +1,229 @@
+#include "iommusim/iova/allocator.h"
+
+#include <bit>
+#include <map>
+#include <tuple>
+
+#include "iommusim/base/random.h"
+#include "tests/support/helpers.h"
+
+namespace iommusim::test {
+namespace {
+
+using iova::Client;
+
+class Harness {
+public:
+    explicit Harness(const std::string& name, const Keys& keys = {})
+        : allocator_(iova::Allocators::create(name, configure(keys), work_)) {}
+
+    iova::Allocator* operator->() { return allocator_.get(); }
+    const iova::Work& work() const { return work_; }
+
+    /// Returns 0 for a failure.
+    PageNumber allocate(std::uint64_t pages = 1, const Client& client = {},
+                        PageNumber limit = iova::last_32_bit_page) {
+        return allocator_->allocate({pages, limit, true, client}).value_or(0);
+    }
+    void free(PageNumber first, std::uint64_t pages = 1, const Client& client = {}) {
+        allocator_->free({first, pages}, client);
+    }
+
+private:
+    iova::Work work_;
+    std::unique_ptr<iova::Allocator> allocator_;
+};
+
+using Pages = std::vector<PageNumber>;
+
+TEST(Linux, AlignsSkipsGapsAboveItsCursorAndCachesPerCore) {
+    Harness kernel("linux");
+    Pages firsts;
+    for (const std::uint64_t pages : {1, 1, 3, 1, 64, 33, 1}) firsts.push_back(kernel.allocate(pages));
+    EXPECT_EQ(firsts, (Pages{0xfffff, 0xffffe, 0xffff8, 0xffff7, 0xfff80, 0xfff40, 0xfff3f}));
+    kernel.free(0xfffff);
+    kernel.free(0xffffe);
+    EXPECT_EQ(kernel.allocate(1, {.core = 1}), 0xfff3eU);
+    EXPECT_EQ(kernel.allocate(), 0xffffeU);
+    EXPECT_EQ(kernel.allocate(), 0xfffffU);
+    kernel.free(0xfff80, 64);
+    EXPECT_EQ(kernel.allocate(), 0xffff6U);
+}
+
+TEST(Linux, PassesFullMagazinesBetweenCoresThroughTheDepot) {
+    Harness kernel("linux");
+    for (int page = 0; page < 400; ++page) kernel.allocate();
+    for (PageNumber page = 0xfffff; page >= 0xffe70; --page) kernel.free(page);
+    EXPECT_EQ(kernel.allocate(1, {.core = 1}), 0xffe83U);
+    for (PageNumber page = 0xffe70; page <= 0xffe82; ++page) EXPECT_EQ(kernel.allocate(), page);
+    EXPECT_EQ(kernel.allocate(), 0xfff81U);
+}
+
+/// Table 1 of Malka, Amit and Tsafrir, with their addresses counted from `base`. The table starts with every
+/// address allocated but 151's successor cached, which freeing 151 brings about.
+class EiovarTable1 : public testing::Test {
+protected:
+    static constexpr PageNumber base = iova::last_32_bit_page - 400;
+
+    struct Allocation {
+        PageNumber address;
+        /// Nodes between the cached one and the gap, which tells where the cached node was.
+        std::uint64_t search_length;
+
+        bool operator==(const Allocation&) const = default;
+    };
+
+    void start(const std::string& allocator) {
+        harness_ = std::make_unique<Harness>(allocator);
+        while (harness_->allocate() > base + 1) {
+        }
+    }
+    void free(PageNumber address) { harness_->free(base + address); }
+    Allocation allocate() {
+        const std::uint64_t before = harness_->work().search_steps;
+        const PageNumber first = harness_->allocate();
+        return {first - base, harness_->work().search_steps - before};
+    }
+
+private:
+    std::unique_ptr<Harness> harness_;
+};
+
+TEST_F(EiovarTable1, WithoutTxEveryAllocationTakesConstantTime) {
+    start("rbtree");
+    free(151);
+    EXPECT_EQ(allocate(), (Allocation{151, 0}));
+    free(150);
+    EXPECT_EQ(allocate(), (Allocation{150, 0}));
+}
+
+TEST_F(EiovarTable1, OneTxFreeInBetweenMakesTheNextSearchLinear) {
+    start("rbtree");
+    free(151);
+    free(300);
+    EXPECT_EQ(allocate(), (Allocation{300, 0}));
+    free(150);
+    EXPECT_EQ(allocate(), (Allocation{151, 300 - 152}));
+    EXPECT_EQ(allocate(), (Allocation{150, 0}));
+}
+
+TEST_F(EiovarTable1, TheFreeListAbsorbsIt) {
+    start("eiovar");
+    free(151);
+    free(300);
+    EXPECT_EQ(allocate(), (Allocation{300, 0}));
+    free(150);
+    EXPECT_EQ(allocate(), (Allocation{150, 0}));
+}
+
+TEST(Eiovar, FreesBeyondItsCapacityGoToTheTree) {
+    Harness eiovar("eiovar", {"iova.eiovar.capacity=2"});
+    for (int page = 0; page < 5; ++page) eiovar.allocate();
+    for (PageNumber page = 0xfffff; page > 0xffffa; --page) eiovar.free(page);
+    EXPECT_EQ(eiovar.work().tree_operations, 5U + 3U);
+    EXPECT_EQ((Pages{eiovar.allocate(), eiovar.allocate(), eiovar.allocate()}),
+              (Pages{0xffffe, 0xfffff, 0xffffd}));
+}
+
+TEST(Contiguous, GivesEachDescriptorOneAlignedAscendingRangeWhileRingsInterleave) {
+    Harness contiguous("contiguous");
+    for (PageNumber page = 0; page < 64; ++page) {
+        EXPECT_EQ(contiguous.allocate(1, {.ring = 0, .descriptor_pages = 64}), 0xfffc0 + page);
+        EXPECT_EQ(contiguous.allocate(1, {.ring = 2, .descriptor_pages = 64}), 0xfff80 + page);
+    }
+    EXPECT_EQ(contiguous.work().tree_operations, 2U);
+}
+
+TEST(Contiguous, NeverSplitsADescriptorAcrossChunks) {
+    Harness contiguous("contiguous");
+    for (int page = 0; page < 40; ++page)
+        contiguous.allocate(1, {.ring = 0, .descriptor = 0, .descriptor_pages = 40});
+    EXPECT_EQ(contiguous.allocate(1, {.ring = 0, .descriptor = 1, .descriptor_pages = 40}), 0xfff80U);
+}
+
+TEST(Contiguous, RunsAcrossTxAndSinglePageDescriptorsAndFreesAChunkWithItsLastBuffer) {
+    for (const std::uint64_t descriptor_pages : {0, 1}) {
+        Harness contiguous("contiguous");
+        for (std::uint64_t descriptor = 0; descriptor < 64; ++descriptor) {
+            const Client client{.ring = 1, .descriptor = descriptor, .descriptor_pages = descriptor_pages};
+            EXPECT_EQ(contiguous.allocate(1, client), 0xfffc0 + descriptor);
+            EXPECT_EQ(contiguous.work().tree_operations, 1U);
+            contiguous.free(0xfffc0 + descriptor, 1, client);
+        }
+        EXPECT_EQ(contiguous.work().tree_operations, 2U);
+    }
+}
+
+/// Holds for every registered allocator.
+class AnyAllocator : public testing::TestWithParam<std::tuple<std::string, int>> {
+protected:
+    static constexpr PageNumber limit = 0x1fff;
+    static constexpr PageRange reserved{0x1800, 0x40};
+    static constexpr std::uint32_t rings = 3;
+
+    void SetUp() override { allocator_->reserve(reserved); }
+
+    void allocate_one() {
+        const std::uint64_t pages = random_.below(4) == 0 ? 1 + random_.below(100) : 1;
+        Client client{.core = static_cast<std::uint32_t>(random_.below(4)), .descriptor = ++calls_ / 8};
+        if (random_.below(4) != 0) client.ring = random_.below(rings);
+        const PageRange range{allocator_.allocate(pages, client, limit), pages};
+        if (range.first == 0) return;
+
+        EXPECT_EQ(range.first % std::bit_ceil(pages), 0U);
+        EXPECT_LE(range.end(), limit + 1);
+        EXPECT_FALSE(range.overlaps(reserved));
+        const auto above = live_.lower_bound(range.end());
+        EXPECT_FALSE(above != live_.begin() && std::prev(above)->second.overlaps(range));
+        live_[range.first] = range;
+    }
+
+    void free_one() {
+        auto chosen = live_.lower_bound(random_.below(limit));
+        if (chosen == live_.end()) chosen = live_.begin();
+        allocator_.free(chosen->first, chosen->second.count,
+                        {.core = static_cast<std::uint32_t>(random_.below(4))});
+        live_.erase(chosen);
+    }
+
+    /// Goes between a full and an empty space several times.
+    void churn() {
+        for (int call = 0; call < 24'000 && !HasFailure(); ++call) {
+            const bool filling = call / 4000 % 2 == 0;
+            live_.empty() || random_.below(10) < (filling ? 8U : 2U) ? allocate_one() : free_one();
+        }
+        while (!live_.empty()) free_one();
+    }
+
+    std::uint64_t pages_obtainable() {
+        std::uint64_t pages = 0;
+        while (allocator_.allocate(1, {}, limit) != 0) ++pages;
+        return pages;
+    }
+
+private:
+    Harness allocator_{
+        std::get<0>(GetParam()),
+        {"iova.linux.magazine_size=15", "iova.linux.depot_size=4", "iova.eiovar.capacity=300"}};
+    Random random_{static_cast<std::uint64_t>(std::get<1>(GetParam())), "calls"};
+    std::map<PageNumber, PageRange> live_;
+    std::uint64_t calls_ = 0;
+};
+
+TEST_P(AnyAllocator, NeverOverlapsIsAlignedAndLeaksNothing) {
+    churn();
+    // Page 0 is never used, and each ring may still be cutting from one chunk of up to 128 pages.
+    const std::uint64_t usable = limit - reserved.count;
+    const std::uint64_t kept_by_rings = std::get<0>(GetParam()) == "contiguous" ? rings * 128 : 0;
+    const std::uint64_t obtainable = pages_obtainable();
+    EXPECT_LE(obtainable, usable);
+    EXPECT_GE(obtainable, usable - kept_by_rings);
+}
+
+// Evaluated when the tests start, by which time every allocator has registered.
+INSTANTIATE_TEST_SUITE_P(Registered, AnyAllocator,
+                         testing::Combine(testing::ValuesIn(iova::Allocators::names()),
+                                          testing::Range(0, 5)));
+
+}  // namespace
+}  // namespace iommusim::test

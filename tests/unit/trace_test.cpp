@@ -1,0 +1,204 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "iommusim/base/random.h"
+#include "tests/support/helpers.h"
+#include "trace/files.h"
+#include "trace/schema.h"
+#include "trace/text_format.h"
+
+namespace iommusim::test {
+namespace {
+
+using trace::Op;
+using trace::Operation;
+using Operations = std::vector<Operation>;
+using Lines = std::vector<std::string>;
+
+struct Contents {
+    Operations operations;
+    std::string notes;
+};
+
+Contents read_all(const std::string& path, const Keys& keys = {}) {
+    trace::TraceFile file(path);
+    trace::Source& source = file.operations(configure(keys));
+    Contents contents;
+    for (Operation operation; source.next(operation);) contents.operations.push_back(operation);
+    for (const std::string& note : source.notes()) contents.notes += note + "\n";
+    return contents;
+}
+
+Operations random_operations(std::size_t count) {
+    Random random(1, "operations");
+    Operations operations;
+    for (Time time{}; operations.size() < count; time += Time{random.below(3) * random.below(1'000'000)}) {
+        Operation operation{.op = static_cast<Op>(random.below(trace::schemas().size())), .time = time};
+        for (const trace::Field& field : trace::schema_of(operation.op).fields) {
+            operation.*field.member = field.name == "page" ? page_bytes : 1 + random.below(field.highest / 2);
+        }
+        operation.flags = random.next() & trace::schema_of(operation.op).allowed_flags;
+        operations.push_back(operation);
+    }
+    return operations;
+}
+
+void write_all(const std::string& path, const Operations& operations) {
+    OutputFile file(path, {});
+    const auto sink = trace::write_trace(file, {.from_capture = true, .settings = {{"nic.mtu", "1500"}}});
+    for (const Operation& operation : operations) sink->write(operation);
+    sink->finish({"A note."});
+}
+
+TEST(TraceFormats, GiveBackEveryFieldOfEveryOperation) {
+    const Scratch scratch;
+    const Operations operations = random_operations(20'000);
+    for (const char* name : {"t.trace", "t.txt", "t.trace.zst", "t.txt.gz"}) {
+        write_all(scratch.path(name), operations);
+        const Contents contents = read_all(scratch.path(name));
+        EXPECT_TRUE(contents.operations == operations) << name;
+        EXPECT_EQ(contents.notes, "A note.\n");
+        const trace::TraceFile file(scratch.path(name));
+        EXPECT_TRUE(file.header().from_capture);
+        EXPECT_EQ(file.header().settings.at(0).text, "1500");
+    }
+}
+
+TEST(BinaryTrace, IsRefusedWhereverItIsCutOrDamaged) {
+    const Scratch scratch;
+    write_all(scratch.path("good"), random_operations(20));
+    InputFile file(scratch.path("good"));
+    const std::string good(file.read(100'000));
+    for (std::size_t at = 0; at < good.size(); ++at) {
+        std::string damaged = good;
+        damaged[at] = static_cast<char>(damaged[at] ^ 0x10);
+        EXPECT_THROW(read_all(scratch.write("bad", damaged)), InputError) << at;
+        EXPECT_THROW(read_all(scratch.write("bad", good.substr(0, at))), InputError) << at;
+    }
+}
+
+TEST(TextTrace, MayBeWrittenLoosely) {
+    const Scratch scratch;
+    const Contents contents = read_all(scratch.write(
+        "t", "# mine\r\n\r\nIOMMUSIM-TRACE 1\r\n  2us\tMap size=8KiB iova=0x1000 # two pages\r\nawait_dma"));
+    EXPECT_TRUE(contents.operations ==
+                (Operations{{.op = Op::map, .time = Time{2'000'000}, .iova = 0x1000, .size = 8192},
+                            {.op = Op::await_dma, .time = Time{2'000'000}}}));
+}
+
+TEST(TextTrace, NamesTheLineAndCauseOfEachMistake) {
+    const Scratch scratch;
+    const auto error_in = [&](const std::string& lines) {
+        return refusal_of([&] { read_all(scratch.write("t", "iommusim-trace 1\n" + lines)); });
+    };
+    EXPECT_TRUE(
+        mentions(error_in("\nunmpa iova=0 size=1"), "t:3: unknown operation 'unmpa'; did you mean 'unmap'?"));
+    EXPECT_TRUE(mentions(error_in("map iova=0"), "t:2: map needs size="));
+    EXPECT_TRUE(mentions(error_in("map iova=0 size=1 size=2"), "size= is repeated"));
+    EXPECT_TRUE(mentions(error_in("map iova=ff000 size=1"), "in hex after 0x"));
+    EXPECT_TRUE(mentions(error_in("map iova=0 size=4KB"), "ambiguous"));
+    EXPECT_TRUE(mentions(error_in("map iova=0 size=1 hint"), "map does not take 'hint'"));
+    EXPECT_TRUE(mentions(error_in("map iova=0xffffffffffff size=2"), "48-bit"));
+    EXPECT_TRUE(mentions(error_in("2us wait\n1us wait"), "t:3: time goes backwards"));
+    EXPECT_TRUE(mentions(refusal_of([&] { read_all(scratch.write("t", "iommusim-trace 2\n")); }),
+                         "iommusim-trace 1"));
+}
+
+class Capture : public testing::Test {
+protected:
+    static std::string map(int cpu, Address iova, Bytes size = page_bytes) {
+        return fmt::format("t-1 [00{}] ..... 5.000001: map: IOMMU: iova={:#x} paddr=0x0 size={}\n", cpu, iova,
+                           size);
+    }
+    static std::string unmap(int cpu, Address iova, Bytes size = page_bytes) {
+        return fmt::format("t-1 [00{}] ..... 5.000001: unmap: IOMMU: iova={:#x} size={} unmapped_size={}\n",
+                           cpu, iova, size, size);
+    }
+
+    Contents read(const std::string& text, const Keys& keys = {}) const {
+        return read_all(scratch_.write("capture", text), keys);
+    }
+    Lines derived(const std::string& text, const Keys& keys = {}) const {
+        Lines lines;
+        for (Operation operation : read(text, keys).operations) {
+            operation.unit = 0;
+            lines.push_back(trace::to_text(operation));
+        }
+        return lines;
+    }
+
+private:
+    Scratch scratch_;
+};
+
+TEST_F(Capture, IsReadInEveryToolsLayout) {
+    const std::string fields =
+        " IOMMU: iova=0x00000000ffd42000 - 0x00000000ffd43000 paddr=0x00000002a41c7000 size=4096\n";
+    for (const std::string prefix :
+         {"   bench-41 [003] ..s1.   812.004511: map:", " rx [0] w-2 (  41) [003] d.s.   812.004511: map:",
+          "nic:  bench-41 [003]   812.004511: map:      ", " bench 41 [003] 812.004511000: iommu:map:",
+          " map: IOMMU:-41 [003] ..... 139390751593: map:", "# odd-41 [003] ..... 812.004511: map:"}) {
+        const Operation event = read(prefix + fields).operations.at(0);
+        EXPECT_EQ(trace::to_text(event),
+                  "map core=3 iova=0xffd42000 phys=0x2a41c7000 size=4096 page=1073741824")
+            << prefix;
+    }
+}
+
+TEST_F(Capture, GetsAnAccessBeforeEachUnmapAndAStrictInvalidationAfter) {
+    EXPECT_EQ(
+        derived(map(0, 0x1000) + map(0, 0x2000) + unmap(0, 0x1000, 8192),
+                {"replay.access=read", "replay.access_size=1500"}),
+        (Lines{"map iova=0x1000 size=4096", "dma iova=0x1000 size=1500 read assumed",
+               "map iova=0x2000 size=4096", "dma iova=0x2000 size=1500 read assumed", "await-dma count=2",
+               "unmap iova=0x1000 size=8192 blocking", "invalidate iova=0x1000 mask=2 drain assumed", "wait",
+               "await-wait count=1", "unmap-return iova=0x1000 size=8192"}));
+}
+
+TEST_F(Capture, LetsCoresOverlapButAReuseWaitsForItsInvalidation) {
+    const Lines lines =
+        derived(map(0, 0x1000) + map(1, 0x2000) + unmap(0, 0x1000) + unmap(1, 0x2000) + map(2, 0x2000));
+    EXPECT_EQ(Lines(lines.end() - 5, lines.end()),
+              (Lines{"wait core=1", "await-wait count=2", "unmap-return iova=0x1000 size=4096",
+                     "unmap-return core=1 iova=0x2000 size=4096", "map core=2 iova=0x2000 size=4096"}));
+}
+
+TEST_F(Capture, KeepsItsOwnInvalidations) {
+    const Lines lines = derived(map(0, 0x1000) + unmap(0, 0x1000) +
+                                "t-1 [000] ..... 5.1: qi_submit: iotlb_inv dmar0: 0x300e2 0x0 0x0 0x0\n");
+    EXPECT_EQ(
+        Lines(lines.begin() + 3, lines.end()),
+        (Lines{"unmap iova=0x1000 size=4096", "invalidate drain all-pages", "wait", "await-wait count=1"}));
+}
+
+TEST_F(Capture, HasEachRepairCounted) {
+    EXPECT_TRUE(mentions(read(unmap(1, 0x1000) + map(2, 0x1000)).notes, "put back in order: 1."));
+    EXPECT_TRUE(mentions(read(unmap(1, 0x1000) + map(1, 0x1000)).notes, "is assumed: 1."));
+    EXPECT_TRUE(mentions(read(map(0, 0x1000) + map(0, 0x1000)).notes, "whose unmap is assumed: 1."));
+    EXPECT_TRUE(mentions(read("CPU:3 [LOST 51 EVENTS]\nCPU:3 [9 EVENTS DROPPED]\n" + map(0, 0)).notes,
+                         "lost 60 events"));
+    EXPECT_TRUE(mentions(read(map(0, 0) + "t-1 [000] 5.1: sched_switch: a\n").notes,
+                         "skipped: 1, the first on line 2"));
+}
+
+TEST_F(Capture, LosesOnlyALastLineThatIsCutAnywhere) {
+    const std::string last = map(0, 0x2000, 40960);
+    for (std::size_t kept = 1; kept + 2 < last.size(); ++kept) {
+        const Contents contents = read(map(0, 0x1000) + last.substr(0, kept));
+        EXPECT_EQ(contents.operations.size(), 1U) << kept;
+        EXPECT_TRUE(mentions(contents.notes, "skipped")) << kept;
+    }
+}
+
+TEST_F(Capture, IsRefusedWithTheLineIfAnEventIsBroken) {
+    EXPECT_TRUE(mentions(refusal_of([&] {
+                             read(map(0, 0) +
+                                  "t-1 [000] 5.1: map: IOMMU: iova=0x1000\npaddr=0x0 size=4096\n");
+                         }),
+                         "capture:2: the map event has no size="));
+    EXPECT_TRUE(mentions(refusal_of([&] { read("# tracer: nop\n"); }), "trace-cmd record"));
+}
+
+}  // namespace
+}  // namespace iommusim::test
