@@ -3,4 +3,4 @@ platform: cascade-lake
 protection: linux-strict
 workload: {kind: stream, cores: 5, flows: 5}
 nic: {link_rate: 100Gbps, mtu: 4000, ring_size: 256}
-run: {duration: 50ms, warmup: 50ms, seed: 1}
+run: {duration: 100ms, warmup: 10ms, seed: 1}

@@ -24,15 +24,18 @@ public:
     const T& front() const { return (*this)[head_]; }
     T& back() { return (*this)[tail_ - 1]; }
 
-    void push(T value) {
-        if (size() > mask_) grow();
-        (*this)[tail_++] = std::move(value);
+    /// Adds an element that still holds whatever was last in its place, for the caller to fill in.
+    T& extend() {
+        if (size() > mask_) [[unlikely]]
+            grow();
+        return (*this)[tail_++];
     }
+    void push(T value) { extend() = std::move(value); }
     void pop() { ++head_; }
     T take() { return std::move((*this)[head_++]); }
 
 private:
-    void grow() {
+    [[gnu::noinline]] void grow() {
         std::vector<T> larger(slots_.size() * 2);
         const std::uint64_t mask = larger.size() - 1;
         for (std::uint64_t serial = head_; serial < tail_; ++serial) {

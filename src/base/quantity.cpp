@@ -35,7 +35,6 @@ constexpr auto frequencies = std::to_array<Unit>({{"GHz", giga}, {"MHz", mega}, 
 constexpr auto prefixes = std::to_array<Unit>({{"T", tera}, {"G", giga}, {"M", mega}, {"k", kilo}, {"", 1}});
 
 struct Quantity {
-    /// Wide enough to hold any 64-bit count exactly.
     long double number = 0;
     std::string_view unit;
 };
@@ -82,6 +81,7 @@ std::string with_largest_unit(std::uint64_t value, std::span<const Unit> units) 
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text) {
+    if (const auto exact = parse_unsigned(trim(text))) return *exact;
     constexpr std::string_view expected = "a whole number without a unit";
     const Quantity quantity = split(text, expected);
     if (!quantity.unit.empty()) refuse(text, expected);

@@ -17,8 +17,9 @@ public:
 
     T& operator[](std::uint64_t index) {
         const std::uint64_t number = index / chunk_size;
-        Recent& recent = recent_[number % recent_.size()];
-        if (recent.chunk == nullptr || recent.number != number) recent = {number, &chunks_[number]};
+        Recent& recent = recent_[(number * golden_ratio) >> 56];
+        if (recent.number != number) [[unlikely]]
+            recent = {number, &chunk_for(number)};
         return (*recent.chunk)[index % chunk_size];
     }
 
@@ -40,14 +41,17 @@ public:
 
 private:
     static constexpr std::uint64_t chunk_size = 512;
+    static constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     using Chunk = std::array<T, chunk_size>;
     struct Recent {
-        std::uint64_t number = 0;
+        std::uint64_t number = ~std::uint64_t{0};
         Chunk* chunk = nullptr;
     };
 
+    [[gnu::noinline]] Chunk& chunk_for(std::uint64_t number) { return chunks_[number]; }
+
     std::unordered_map<std::uint64_t, Chunk> chunks_;
-    std::array<Recent, 64> recent_{};
+    std::array<Recent, 256> recent_{};
 };
 
 }  // namespace iommusim

@@ -16,7 +16,7 @@ const Name platform{"platform", "cascade-lake", [] { return preset_names("platfo
                     "Preset of the hardware; other keys override it", Kind::preset};
 const Name protection{"protection", "linux-strict", [] { return preset_names("protection"); },
                       "Preset of allocator and invalidation; a replay defaults to as-captured", Kind::preset};
-const LargeCount seed{"run.seed", "1", {"0", "9223372036854775807"}, "Seed of every random choice"};
+const LargeCount seed{"run.seed", "1", {"0", "18446744073709551615"}, "Seed of every random choice"};
 
 Config::Config(const Assignments& assignments) {
     for (const Parameter* parameter : Parameter::all()) {

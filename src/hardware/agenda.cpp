@@ -1,6 +1,7 @@
 #include "hardware/agenda.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace iommusim::hardware {
@@ -23,33 +24,36 @@ Agenda::Agenda(const sc_core::sc_module_name& name, const config::Config& config
 }
 
 void Agenda::add(Alarm& alarm) {
-    const auto place = std::ranges::upper_bound(alarms_, alarm.phase_, {}, &Alarm::phase_);
-    due_.insert(due_.begin() + (place - alarms_.begin()), never);
-    alarms_.insert(place, &alarm);
-    for (std::size_t index = 0; index < alarms_.size(); ++index) alarms_[index]->due_ = &due_[index];
+    if (alarms_.size() == 1U << rank_bits) throw std::logic_error("the agenda has too few rank bits");
+    alarms_.insert(std::ranges::upper_bound(alarms_, alarm.phase_, {}, &Alarm::phase_), &alarm);
+    keys_.assign(round_up(alarms_.size(), 4), unset);
+    for (Key rank = 0; rank < alarms_.size(); ++rank) {
+        alarms_[rank]->rank_ = rank;
+        alarms_[rank]->key_ = &keys_[rank];
+    }
 }
 
 void Agenda::run() {
     const Time kernel_time = from_kernel(sc_core::sc_time_stamp());
     const Time free_run = from_kernel(sc_core::sc_time_to_pending_activity()) - Time{1};
     const Time horizon = kernel_time + std::clamp(free_run, Time{}, quantum_);
+    const std::span<Key> keys = keys_;
     try {
         while (true) {
-            std::size_t next = 0;
-            Time soonest = never;
-            for (std::size_t index = 0; index < due_.size(); ++index) {
-                next = due_[index] < soonest ? index : next;
-                soonest = std::min(soonest, due_[index]);
+            Key next = unset;
+            for (const Key* key = keys.data(); key != keys.data() + keys.size(); key += 4) {
+                next = std::min(next, std::min(std::min(key[0], key[1]), std::min(key[2], key[3])));
             }
-            if (soonest > horizon) {
-                if (soonest != never)
-                    next_trigger(sc_core::sc_time::from_value((soonest - kernel_time).count()));
+            const Time time{next >> rank_bits};
+            if (time > horizon) {
+                if (next < unset) next_trigger(sc_core::sc_time::from_value((time - kernel_time).count()));
                 return;
             }
-            if (soonest < now_) throw SimulationError("an alarm was set in the past");
-            now_ = soonest;
-            due_[next] = never;
-            alarms_[next]->action_();
+            if (time < now_) throw SimulationError("an alarm was set in the past");
+            now_ = time;
+            const Key rank = next % (1U << rank_bits);
+            keys[rank] = unset;
+            alarms_[rank]->action_();
         }
     } catch (const std::exception&) {
         failure_ = std::current_exception();

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include <systemc>
@@ -15,8 +17,7 @@ namespace iommusim::hardware {
 /// depend on it.
 enum class Phase : std::uint8_t {
     walk,
-    lookup,
-    commit,
+    root_complex,
     invalidation,
     transfer_done,
     device,
@@ -41,34 +42,42 @@ private:
     friend class Alarm;
     SC_HAS_PROCESS(Agenda);
 
+    /// A time with an alarm's rank in the low bits, so that the smallest key is the next to go off.
+    using Key = std::uint64_t;
+    static constexpr unsigned rank_bits = 6;
+    /// `never` gives a key at or above this.
+    static constexpr Key unset = std::numeric_limits<Key>::max() << rank_bits;
+    static Key key_of(Time time, Key rank) { return (static_cast<Key>(time.count()) << rank_bits) | rank; }
+
     void add(Alarm& alarm);
     void run();
 
     Time quantum_;
     Time now_{};
-    /// Both in the order of phases.
-    std::vector<Time> due_;
+    /// Both by rank. The keys are padded to a multiple of four, which run() compares at once.
+    std::vector<Key> keys_;
     std::vector<Alarm*> alarms_;
     std::exception_ptr failure_;
 };
 
-/// The next time at which one stage of a part acts. It goes off once for each setting.
+/// The next time at which one stage of a part acts. It goes off once for each setting, and can be set once
+/// all alarms exist.
 class Alarm {
 public:
     Alarm(Agenda& agenda, Phase phase, std::function<void()> action);
     Alarm(const Alarm&) = delete;
     Alarm& operator=(const Alarm&) = delete;
 
-    void set(Time time) { *due_ = time; }
-    void set_no_later(Time time) { *due_ = std::min(*due_, time); }
-    bool is_set() const { return *due_ != never; }
+    void set(Time time) { *key_ = Agenda::key_of(time, rank_); }
+    void set_no_later(Time time) { *key_ = std::min(*key_, Agenda::key_of(time, rank_)); }
 
 private:
     friend class Agenda;
 
     Phase phase_;
     std::function<void()> action_;
-    Time* due_ = nullptr;
+    Agenda::Key rank_ = 0;
+    Agenda::Key* key_ = nullptr;
 };
 
 }  // namespace iommusim::hardware

@@ -51,6 +51,9 @@ void Machine::connect(trace::Software& software, trace::Hardware& entry) {
 
 trace::Flags Machine::apply(const trace::Operation& operation) {
     switch (operation.op) {
+        case Op::await_wait:
+        case Op::await_ring:
+        case Op::await_dma: return 0;
         case Op::begin: begin_window(); break;
         case Op::end: end_window(); break;
         case Op::dma: bare_dma_.start(operation); break;

@@ -26,10 +26,12 @@ CacheArray::CacheArray(CacheShape shape, Random random)
       random_(random),
       lines_(shape.entries + sets_ + 1),
       none_(shape.entries + sets_),
-      buckets_(std::bit_ceil(std::size_t{shape.entries} * 4), none_),
-      last_used_(none_) {
+      buckets_(std::bit_ceil(std::size_t{shape.entries} * 4), none_) {
     for (Index line = 0; line < none_; ++line) lines_[line].newer = lines_[line].older = line;
-    for (Index line = 0; line < shape.entries; ++line) move_behind(line, sentinel_of(line));
+    for (Index line = 0; line < shape.entries; ++line) {
+        lines_[line].sentinel = shape.entries + (line / shape.ways);
+        make_newest(line);
+    }
 }
 
 CacheArray::Index& CacheArray::bucket_of(Tag tag) {
@@ -43,7 +45,7 @@ CacheArray::Index CacheArray::locate(Tag tag) {
     return line;
 }
 
-const EntryCopy* CacheArray::find_elsewhere(Tag tag) {
+const EntryCopy* CacheArray::find(Tag tag) {
     const Index line = locate(tag);
     if (line == none_) return nullptr;
     if (shape_.replacement == Replacement::lru) make_newest(line);
@@ -71,21 +73,22 @@ CacheArray::Index CacheArray::victim_in(Index set) {
     return (set * shape_.ways) + static_cast<Index>(random_.below(shape_.ways));
 }
 
+void CacheArray::discard(Index line) {
+    empty(line);
+    const Index oldest = lines_[lines_[line].sentinel].newer;
+    if (oldest != line) move_behind(line, oldest);
+}
+
 void CacheArray::drop(std::uint32_t domain, Level level, PageRange range) {
-    const auto discard = [&](Index line) {
-        empty(line);
-        const Index oldest = lines_[sentinel_of(line)].newer;
-        if (oldest != line) move_behind(line, oldest);
-    };
-    const unsigned shift = span_shift(level);
-    const std::uint64_t first = range.first >> shift;
-    const std::uint64_t last = (range.end() - 1) >> shift;
-    if (last - first < shape_.entries) {
-        for (std::uint64_t number = first; number <= last; ++number) {
-            if (const Index line = locate({domain, level, number << shift}); line != none_) discard(line);
-        }
-        return;
+    const Tag first{domain, level, range.first};
+    if (first != Tag(domain, level, range.end() - 1)) {
+        drop_many(domain, level, range);
+    } else if (const Index line = locate(first); line != none_) {
+        discard(line);
     }
+}
+
+void CacheArray::drop_many(std::uint32_t domain, Level level, PageRange range) {
     for (Index line = 0; line < shape_.entries; ++line) {
         const Tag tag = lines_[line].tag;
         if (tag.level() == level && tag.domain() == domain && tag.span().overlaps(range)) discard(line);
@@ -99,11 +102,6 @@ void CacheArray::move_behind(Index line, Index newer) {
     moved.newer = newer;
     moved.older = std::exchange(lines_[newer].older, line);
     lines_[moved.older].newer = line;
-}
-
-void CacheArray::make_newest(Index line) {
-    move_behind(line, sentinel_of(line));
-    last_used_ = line;
 }
 
 void CacheArray::empty(Index line) {

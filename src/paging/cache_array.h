@@ -59,11 +59,7 @@ public:
     CacheArray(CacheShape shape, Random random);
 
     /// Counts as a use.
-    const EntryCopy* find(Tag tag) {
-        // Most TLPs go to the page of the one before, which is then the newest in its set already.
-        if (lines_[last_used_].tag == tag) return &lines_[last_used_].copy;
-        return find_elsewhere(tag);
-    }
+    const EntryCopy* find(Tag tag);
     void insert(Tag tag, EntryCopy copy);
 
     /// Drops the entries of one domain and level that translate any of `range`.
@@ -78,16 +74,18 @@ private:
         Index newer = 0;
         Index older = 0;
         Index next_in_bucket = 0;
+        Index sentinel = 0;
     };
 
-    const EntryCopy* find_elsewhere(Tag tag);
     Index& bucket_of(Tag tag);
     Index locate(Tag tag);
-    Index sentinel_of(Index line) const { return shape_.entries + (line / shape_.ways); }
     Index victim_in(Index set);
     void move_behind(Index line, Index newer);
-    void make_newest(Index line);
+    void make_newest(Index line) { move_behind(line, lines_[line].sentinel); }
     void empty(Index line);
+    /// Empties a line, and makes it the next victim.
+    void discard(Index line);
+    void drop_many(std::uint32_t domain, Level level, PageRange range);
 
     CacheShape shape_;
     Index sets_;
@@ -96,7 +94,6 @@ private:
     std::vector<Line> lines_;
     Index none_;
     std::vector<Index> buckets_;
-    Index last_used_;
 };
 
 }  // namespace iommusim::paging

@@ -1,5 +1,7 @@
 #include "paging/miss_history.h"
 
+#include <algorithm>
+
 namespace iommusim::paging {
 
 std::uint64_t& MissHistory::epoch(std::uint32_t domain, Level level) {
@@ -21,9 +23,8 @@ void MissHistory::invalidated(std::uint32_t domain, Level level, PageRange range
     }
     const std::uint64_t first = Tag(domain, level, range.first).bits();
     const std::uint64_t last = Tag(domain, level, range.end() - 1).bits();
-    epoch_of_fill_.for_each_in(first, last - first + 1, [](std::uint64_t& filled_in) {
-        if (filled_in != never_filled) filled_in = dropped;
-    });
+    epoch_of_fill_.for_each_in(first, last - first + 1,
+                               [](std::uint64_t& filled_in) { filled_in = std::min(filled_in, dropped); });
 }
 
 }  // namespace iommusim::paging

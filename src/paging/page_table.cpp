@@ -46,7 +46,17 @@ void PageTable::map(PageRange range, PageNumber frame, Bytes largest_page) {
 const PageTable::Removed& PageTable::unmap(PageRange range) {
     removed_.pages.clear();
     removed_.tables.clear();
-    if (range.count > 0) clear(*root_.table, root_level, 0, range);
+    // Go straight to the deepest table that holds the whole range, and more.
+    Table* table = root_.table;
+    Level level = root_level;
+    for (; level < last_level; ++level) {
+        const bool inside_one_entry =
+            range.count < span_pages(level) && (range.first ^ (range.end() - 1)) < span_pages(level);
+        Table* below = table->entry(range.first, level).table;
+        if (!inside_one_entry || below == nullptr) break;
+        table = below;
+    }
+    if (range.count > 0) clear(*table, level, range.first & ~(span_pages(level - 1) - 1), range);
     return removed_;
 }
 

@@ -201,7 +201,7 @@ private:
         if (!origin_) origin_ = nanoseconds;
         const std::uint64_t elapsed = nanoseconds - std::min(nanoseconds, *origin_);
         if (elapsed > latest_time.count() / 1000)
-            throw Refusal("the time is more than 30 days after the first event");
+            throw Refusal("the time is more than 48 hours after the first event");
         // The CPUs' clocks may disagree a little; the file's order stands.
         operation.time = std::max(time_, Time{elapsed * 1000});
     }

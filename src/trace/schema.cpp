@@ -105,7 +105,7 @@ std::span<const FlagName> flag_names() {
 
 void validate(const Operation& operation, Time previous) {
     const Schema& schema = schema_of(operation.op);
-    if (operation.time > latest_time) throw Refusal("the time is more than 30 days into the trace");
+    if (operation.time > latest_time) throw Refusal("the time is more than 48 hours into the trace");
     if (operation.time < previous) {
         throw Refusal(fmt::format("time goes backwards, from {} to {}", format_time(previous),
                                   format_time(operation.time)));

@@ -10,7 +10,8 @@
 /// Each operation's name, fields and limits. Both file formats are driven by this one table.
 namespace iommusim::trace {
 
-inline constexpr Time latest_time = std::chrono::hours{24 * 30};
+/// Well inside the three days that the hardware can count.
+inline constexpr Time latest_time = std::chrono::hours{48};
 
 struct Field {
     enum class Style : std::uint8_t { number, address, size };

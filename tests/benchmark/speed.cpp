@@ -1,6 +1,7 @@
 // Host time per simulated TLP on the quick start, against the cost of one bare timed SC_METHOD event. Every
 // iteration measures both, one after the other, so that their ratio holds on a busy or a throttled machine.
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <sstream>
@@ -42,6 +43,12 @@ struct Measurement {
     double peak_megabytes = 0;
 
     double nanoseconds_each() const { return 1e9 * seconds / items; }
+
+    void operator+=(const Measurement& other) {
+        seconds += other.seconds;
+        items += other.items;
+        peak_megabytes = std::max(peak_megabytes, other.peak_megabytes);
+    }
 };
 
 /// `simulate` returns how many items it got through.
@@ -66,20 +73,27 @@ double bare_events() {
     return ticker.ticks();
 }
 
-void quick_start(benchmark::State& state, const std::string& protection, const std::string& duration) {
+Measurement measure_run(const std::string& protection, const std::string& duration) {
     config::Assignments keys = config::read_run_file(QUICK_START).assignments;
     // Without a warm-up, the report counts every TLP that was simulated.
     keys.insert(keys.end(), {{"protection", protection}, {"run.warmup", "0"}, {"run.duration", duration}});
     const config::Config config(keys);
+    return measure([&] { return sim::run(config).metrics.number("tlps").value_or(0); });
+}
 
+void quick_start(benchmark::State& state, const std::vector<std::string>& protections, const std::string& duration) {
     while (state.KeepRunning()) {
-        const Measurement bare = measure(bare_events);
-        const Measurement run = measure([&] { return sim::run(config).metrics.number("tlps").value_or(0); });
-        state.SetIterationTime(run.seconds);
-        state.counters["ns_per_tlp"] = run.nanoseconds_each();
+        Measurement bare;
+        Measurement runs;
+        for (const std::string& protection : protections) {
+            bare += measure(bare_events);
+            runs += measure_run(protection, duration);
+        }
+        state.SetIterationTime(runs.seconds);
+        state.counters["ns_per_tlp"] = runs.nanoseconds_each();
         state.counters["ns_per_bare_event"] = bare.nanoseconds_each();
-        state.counters["ratio"] = run.nanoseconds_each() / bare.nanoseconds_each();
-        state.counters["peak_MB"] = run.peak_megabytes;
+        state.counters["ratio"] = runs.nanoseconds_each() / bare.nanoseconds_each();
+        state.counters["peak_MB"] = runs.peak_megabytes;
     }
 }
 
@@ -91,12 +105,13 @@ void repeated(benchmark::internal::Benchmark* benchmark) {
         ->DisplayAggregatesOnly();
 }
 
-BENCHMARK_CAPTURE(quick_start, off, "off", "100ms")->Apply(repeated);
-BENCHMARK_CAPTURE(quick_start, linux_strict, "linux-strict", "100ms")->Apply(repeated);
-BENCHMARK_CAPTURE(quick_start, fast_and_safe, "fast-and-safe", "100ms")->Apply(repeated);
-BENCHMARK_CAPTURE(quick_start, linux_strict_ten_times_longer, "linux-strict", "1s")
-    ->Apply(repeated)
-    ->Repetitions(1);
+const std::vector<std::string> all_three{"off", "linux-strict", "fast-and-safe"};
+
+BENCHMARK_CAPTURE(quick_start, whole, all_three, "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, off, {"off"}, "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, linux_strict, {"linux-strict"}, "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, fast_and_safe, {"fast-and-safe"}, "100ms")->Apply(repeated);
+BENCHMARK_CAPTURE(quick_start, ten_times_longer, all_three, "1s")->Apply(repeated)->Repetitions(1);
 
 }  // namespace
 }  // namespace iommusim

@@ -148,7 +148,7 @@ private:
                           (iova / 64 * 64) + (read ? link_.max_read_request : link_.max_payload)});
             const Request request{outcome_.done.size(), iova, stop - iova, step.kind,
                                   read ? reads_made_++ : writes_made_++};
-            to_device_.post(now_ + Time{1},
+            to_device_.post(now_ + Time{1} + (shape_.device_latency * shape_.device_period),
                             [this, request] { (request.read() ? reads_ : writes_).push_back(request); });
             iova = stop;
         }

@@ -65,6 +65,7 @@ struct Shape {
     };
 
     Time device_period{};
+    Cycles device_latency = 0;
     Link link;
     RootComplex root_complex;
     Iommu iommu;

@@ -20,6 +20,7 @@ class HardwareDraw {
 public:
     explicit HardwareDraw(Random& random) : random_(random) {
         shape_.device_period = clock("device.clock");
+        shape_.device_latency = latency("device.latency", {0, 10, 300}, shape_.device_period);
         draw_link(shape_.link);
         draw_root_complex(shape_.root_complex);
         draw_iommu(shape_.iommu, shape_.root_complex.period);

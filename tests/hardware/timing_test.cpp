@@ -14,6 +14,7 @@ constexpr Time cycle = std::chrono::nanoseconds{2};
 
 const Keys simple_hardware{"platform=custom",
                            "device.clock=500MHz",
+                           "device.latency=0",
                            "root_complex.clock=500MHz",
                            "pcie.generation=2",
                            "pcie.lanes=8",

@@ -8,6 +8,8 @@
 # Values marked "estimate" are not published. None has been fitted to this simulator's results.
 cpu:
   clock: 3.3GHz                 # [FS]
+device:
+  latency: 200ns                # estimate
 nic:
   link_rate: 100Gbps            # [FS]
   rx_buffer: 1MiB               # estimate

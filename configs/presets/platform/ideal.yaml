@@ -1,6 +1,6 @@
 # No limit but the link itself, whose overheads are those of the pcie-bench model (Neugebauer et al.,
 # SIGCOMM 2018): periodic DLLPs in both directions, and completions split at the maximum payload.
-device: {clock: 10GHz, queue_depth: 256}
+device: {clock: 10GHz, latency: 0ns, queue_depth: 256}
 nic: {rx_buffer: 1MiB, tx_buffer: 1MiB, rx_pipeline: 64}
 cpu: {clock: 100GHz}
 pcie:

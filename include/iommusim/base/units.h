@@ -79,8 +79,8 @@ struct BitRate {
 /// work out the edge on which they next act.
 class Clock {
 public:
-    constexpr Clock() = default;
-    constexpr explicit Clock(Time period) : period_(period) {}
+    constexpr explicit Clock(Time period)
+        : period_(period), reciprocal_(~std::uint64_t{0} / period.count()) {}
 
     static constexpr Clock from_hertz(double hertz) {
         return Clock{std::chrono::round<Time>(std::chrono::duration<double>(1 / hertz))};
@@ -88,15 +88,21 @@ public:
 
     constexpr Time period() const { return period_; }
     constexpr Time time_of(Cycles cycles) const { return period_ * cycles; }
-    constexpr Cycles cycle_at(Time time) const { return time / period_; }
-    /// The first edge at or after an instant; also rounds a latency up to whole cycles.
-    constexpr Time edge_from(Time time) const {
-        return time == never ? never : time_of(cycle_at(time + period_ - Time{1}));
+    /// For a time that is not negative. Every TLP crosses clocks several times, and this is twice as fast as
+    /// a division.
+    constexpr Cycles cycle_at(Time time) const {
+        __extension__ using Wide = unsigned __int128;
+        const auto at_most_one_short =
+            static_cast<Cycles>((Wide{static_cast<std::uint64_t>(time.count())} * reciprocal_) >> 64);
+        return at_most_one_short + (time - time_of(at_most_one_short) >= period_ ? 1 : 0);
     }
+    /// The first edge at or after an instant; also rounds a latency up to whole cycles.
+    constexpr Time edge_from(Time time) const { return time_of(cycle_at(time + period_ - Time{1})); }
     constexpr Time edge_after(Time time) const { return time_of(cycle_at(time) + 1); }
 
 private:
-    Time period_{1000};
+    Time period_;
+    std::uint64_t reciprocal_;
 };
 
 }  // namespace iommusim

@@ -38,11 +38,20 @@ TranslationCaches::TranslationCaches(const config::Config& config)
     iotlb_for_[paging::gib_level] = iotlb_1g.read(config).entries > 0 ? &iotlb_1g_ : &iotlb_;
 }
 
+void TranslationCaches::search_iotlb(std::uint32_t domain, PageNumber page) {
+    last_asked_ = {domain, paging::last_level, page};
+    last_answer_ = nullptr;
+    for (Level level = paging::last_level; level >= largest_leaf_ && last_answer_ == nullptr; --level) {
+        last_answer_ = iotlb_for_[level]->find({domain, level, page});
+    }
+}
+
 const paging::EntryCopy* TranslationCaches::find_second_level(std::uint32_t domain, PageNumber page) {
     for (Level level = paging::last_level; level >= largest_leaf_; --level) {
         const paging::Tag tag{domain, level, page};
         if (const auto* hit = second_level_.find(tag)) {
             iotlb_for_[level]->insert(tag, *hit);
+            last_asked_ = {};
             return hit;
         }
     }
@@ -58,6 +67,7 @@ TranslationCaches::TableHit TranslationCaches::find_table(std::uint32_t domain, 
 }
 
 void TranslationCaches::fill_leaf(paging::Tag tag, paging::EntryCopy entry) {
+    last_asked_ = {};
     largest_leaf_ = std::min(largest_leaf_, tag.level());
     iotlb_for_[tag.level()]->insert(tag, entry);
     second_level_.insert(tag, entry);
@@ -70,6 +80,7 @@ void TranslationCaches::fill_table(paging::Tag tag, paging::EntryCopy entry) {
 }
 
 void TranslationCaches::drop_leaves(std::uint32_t domain, PageRange range) {
+    last_asked_ = {};
     for (Level level = largest_leaf_; level <= paging::last_level; ++level) {
         iotlb_for_[level]->drop(domain, level, range);
         second_level_.drop(domain, level, range);

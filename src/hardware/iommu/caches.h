@@ -16,10 +16,9 @@ public:
     TranslationCaches& operator=(const TranslationCaches&) = delete;
 
     const paging::EntryCopy* find_leaf(std::uint32_t domain, PageNumber page) {
-        for (paging::Level level = paging::last_level; level >= largest_leaf_; --level) {
-            if (const auto* hit = iotlb_for_[level]->find({domain, level, page})) return hit;
-        }
-        return nullptr;
+        // Most TLPs go to the page of the one before, and asking again would change nothing.
+        if (paging::Tag(domain, paging::last_level, page) != last_asked_) search_iotlb(domain, page);
+        return last_answer_;
     }
     /// A hit in the IOTLB's second level, which refills the first.
     const paging::EntryCopy* find_second_level(std::uint32_t domain, PageNumber page);
@@ -41,6 +40,7 @@ public:
     paging::MissCause why_table_missed(paging::Tag tag) { return table_history_.cause(tag); }
 
 private:
+    [[gnu::noinline]] void search_iotlb(std::uint32_t domain, PageNumber page);
     paging::CacheArray& ptcache(paging::Level level) { return ptcaches_[level - paging::root_level]; }
 
     paging::CacheArray iotlb_;
@@ -52,6 +52,9 @@ private:
     std::array<paging::CacheArray*, paging::last_level + 1> iotlb_for_{};
     /// Page sizes that were never filled need no look-up.
     paging::Level largest_leaf_ = paging::last_level;
+    /// Cleared whenever the IOTLB changes.
+    paging::Tag last_asked_;
+    const paging::EntryCopy* last_answer_ = nullptr;
     paging::MissHistory leaf_history_;
     paging::MissHistory table_history_;
 };

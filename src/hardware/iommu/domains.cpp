@@ -13,9 +13,16 @@ constexpr std::size_t most_blocked_unmaps = 16'384;
 
 }  // namespace
 
+void Domains::add(std::uint32_t domain) {
+    tables_.resize(std::max<std::size_t>(tables_.size(), domain + 1));
+    tables_[domain] = std::make_unique<paging::PageTable>();
+}
+
 std::vector<std::uint32_t> Domains::all() const {
     std::vector<std::uint32_t> domains;
-    for (const auto& [domain, table] : tables_) domains.push_back(domain);
+    for (std::uint32_t domain = 0; domain < tables_.size(); ++domain) {
+        if (tables_[domain]) domains.push_back(domain);
+    }
     return domains;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <vector>
 
 #include "iommusim/trace/operation.h"
@@ -12,7 +12,10 @@ namespace iommusim::hardware {
 /// The page tables that the walkers read, and the check of every cached entry against them.
 class Domains {
 public:
-    paging::PageTable& table(std::uint32_t domain) { return tables_[domain]; }
+    paging::PageTable& table(std::uint32_t domain) {
+        if (domain >= tables_.size() || !tables_[domain]) add(domain);
+        return *tables_[domain];
+    }
     std::vector<std::uint32_t> all() const;
 
     void map(const trace::Operation& map);
@@ -29,9 +32,11 @@ public:
     void begin_window() { stale_accesses_ = 0; }
 
 private:
+    void add(std::uint32_t domain);
     bool being_unmapped(std::uint32_t domain, PageNumber page) const;
 
-    std::map<std::uint32_t, paging::PageTable> tables_;
+    /// By domain; empty for one that was never used.
+    std::vector<std::unique_ptr<paging::PageTable>> tables_;
     std::vector<trace::Operation> blocked_unmaps_;
     std::uint64_t stale_accesses_ = 0;
 };

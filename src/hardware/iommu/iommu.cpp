@@ -6,7 +6,7 @@ namespace {
 using trace::Op;
 
 const config::Duration iotlb_latency{
-    "iommu.iotlb.latency", "2ns", {"0ns", "100us"}, "A look-up in the IOTLB"};
+    "iommu.iotlb.latency", "0ns", {"0ns", "100us"}, "A look-up in the IOTLB"};
 
 const report::Metric stale_accesses{
     report::Section::safety,

@@ -33,7 +33,10 @@ public:
         const PageNumber page = iova >> page_shift;
         const Time ready = now() + iotlb_latency_;
         const paging::EntryCopy* hit = caches_.find_leaf(domain_, page);
-        if (hit == nullptr) return {ready, walkers_.request({domain_, page, kind, ready})};
+        if (hit == nullptr) {
+            const WalkId shared = walkers_.merge(domain_, page);
+            return {ready, shared != no_walk ? shared : walkers_.request({domain_, page, kind, ready})};
+        }
         domains_.check_use(*hit, domain_, page);
         return {ready};
     }

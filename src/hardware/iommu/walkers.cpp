@@ -13,7 +13,7 @@ using report::Section;
 const config::Count walker_count{"iommu.walkers", "4", {"1", "4096"}, "Page walks that can run at once"};
 const config::Flag merge_misses{"iommu.merge_misses", true, "Whether misses to one page share a walk"};
 const config::Duration ptcache_latency{"iommu.ptcache_latency",
-                                       "2ns",
+                                       "4ns",
                                        {"0ns", "100us"},
                                        "A walker's look-up in the PTcaches; at least one cycle"};
 const config::Duration step_latency{"iommu.walk_step_latency",
@@ -53,12 +53,6 @@ Walkers::Walkers(const sc_core::sc_module_name& name, Agenda& agenda, const conf
       alarm_(agenda, Phase::walk, [this] { step(); }) {}
 
 WalkId Walkers::request(const Miss& miss) {
-    for (WalkId id = walks_.tail(); merges_ && id > walks_.head(); --id) {
-        const Walk& walk = walk_of(id);
-        if (walk.finished || walk.miss.page != miss.page || walk.miss.domain != miss.domain) continue;
-        ++merged_;
-        return id;
-    }
     const paging::Level leaf = domains_.table(miss.domain).leaf_level(miss.page).value_or(paging::last_level);
     walks_.push({miss});
     walks_.back().causes[MissCounts::iotlb] = caches_.why_leaf_missed({miss.domain, leaf, miss.page});
@@ -77,17 +71,15 @@ void Walkers::assign_next(Walker& walker) {
 }
 
 void Walkers::step() {
+    Time next = never;
     for (Walker& walker : walkers_) {
         if (walker.due == now()) {
             const Miss miss = walk_of(walker.walk).miss;
-            if (walker.level == 0) {
-                start(walker, miss);
-            } else {
-                follow(walker, miss);
-            }
+            walker.level == 0 ? start(walker, miss) : follow(walker, miss);
         }
-        alarm_.set_no_later(walker.due);
+        next = std::min(next, walker.due);
     }
+    alarm_.set(next);
 }
 
 void Walkers::start(Walker& walker, const Miss& miss) {

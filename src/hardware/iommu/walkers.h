@@ -31,8 +31,17 @@ public:
     Walkers(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config, Memory& memory,
             TranslationCaches& caches, Domains& domains);
 
-    /// Returns the walk that will serve the miss, which may be one that is under way.
-    WalkId request(const Miss& miss);
+    /// The walk under way that a miss to this page can wait for, if any.
+    WalkId merge(std::uint32_t domain, PageNumber page) {
+        for (WalkId id = walks_.tail(); merges_ && id > walks_.head(); --id) {
+            const Walk& walk = walk_of(id);
+            if (walk.miss.page != page || walk.finished || walk.miss.domain != domain) continue;
+            ++merged_;
+            return id;
+        }
+        return no_walk;
+    }
+    [[gnu::noinline]] WalkId request(const Miss& miss);
 
     void begin_window() override;
     /// The IOMMU calls this, if it is translating.

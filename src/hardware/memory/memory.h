@@ -33,7 +33,7 @@ private:
     };
 
     Time access(std::uint64_t lines, Channel& channel);
-    void follow_load();
+    [[gnu::noinline]] void follow_load();
 
     Clock clock_;
     double background_share_;

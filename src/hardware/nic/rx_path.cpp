@@ -13,7 +13,7 @@ using report::Section;
 const config::Size buffer_size{
     "nic.rx_buffer", "1MiB", {"64KiB", "1GiB"}, "Input buffer; a packet that finds it full is dropped"};
 const config::Count pipeline{
-    "nic.rx_pipeline", "4", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
+    "nic.rx_pipeline", "16", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
 
 const Metric drop_share{Section::result,
                         "drop_percent",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -9,8 +10,9 @@
 
 namespace iommusim::hardware {
 
-/// Counted resources that are taken together, such as header and data credits. A return is announced as soon
-/// as its time is known, so that a waiter can work out when it may go on and needs no event for each return.
+/// Counted resources that are taken together, such as header and data credits, by one taker in order. A
+/// return is announced as soon as its time is known, so the taker can work out when it may go on, and needs
+/// no event for each return.
 template <std::size_t Kinds>
 class CreditPool {
 public:
@@ -18,47 +20,44 @@ public:
 
     explicit CreditPool(Amount capacity) : capacity_(capacity), free_(capacity) {}
 
-    /// When the announced returns make `need` available; `never` if they are not enough.
-    Time available_at(const Amount& need) const {
-        Amount free = free_;
-        Time time{};
-        for (std::uint64_t next = returns_.head(); !covers(free, need); ++next) {
-            if (next == returns_.tail()) return never;
-            for (std::size_t kind = 0; kind < Kinds; ++kind) free[kind] += returns_[next].amount[kind];
-            time = returns_[next].time;
+    /// When `need`, which is what will be taken next, is available; `never` if too little is announced so
+    /// far.
+    Time available_at(Time now, Amount need) {
+        // One return more than is needed, if it is past, keeps the queue short when the pool is large.
+        if (!returns_.empty() && returns_.front().time <= now) collect_next();
+        while (!covers(need)) {
+            if (returns_.empty()) return never;
+            collect_next();
         }
-        return time;
+        return free_at_;
     }
 
-    /// `need` must be available by now.
-    void take(Time now, const Amount& need) {
-        settle(now);
-        integrate_to(now);
+    void take(Amount need) {
         for (std::size_t kind = 0; kind < Kinds; ++kind) free_[kind] -= need[kind];
     }
 
-    /// Returns must be announced in time order.
-    void give_back(Time time, const Amount& amount) { returns_.push({time, amount}); }
+    /// Returns must be announced in the order of `returned`.
+    void give_back(Amount amount, Time taken, Time returned) {
+        returns_.push({returned, amount});
+        const auto held = static_cast<std::uint64_t>((returned - std::max(taken, window_start_)).count());
+        for (std::size_t kind = 0; kind < Kinds; ++kind) in_use_[kind] += held * amount[kind];
+    }
 
     /// Whether everything that was taken has been given back, and no more.
-    bool balanced() const {
-        Amount free = free_;
-        for (std::uint64_t next = returns_.head(); next < returns_.tail(); ++next) {
-            for (std::size_t kind = 0; kind < Kinds; ++kind) free[kind] += returns_[next].amount[kind];
-        }
-        return free == capacity_;
+    bool balanced() {
+        while (!returns_.empty()) collect_next();
+        return free_ == capacity_;
     }
 
     void begin_window(Time now) {
-        settle(now);
         in_use_ = {};
-        window_start_ = changed_ = now;
+        window_start_ = now;
     }
 
-    std::optional<double> percent_in_use(Time now, std::size_t kind) {
-        settle(now);
-        integrate_to(now);
-        return percent(in_use_[kind] / capacity_[kind], (now - window_start_).count());
+    /// Holds count when their end is announced, so this is exact to within one round trip.
+    std::optional<double> percent_in_use(Time now, std::size_t kind) const {
+        const auto length = static_cast<double>((now - window_start_).count());
+        return percent(std::min(length, static_cast<double>(in_use_[kind]) / capacity_[kind]), length);
     }
 
 private:
@@ -67,33 +66,27 @@ private:
         Amount amount{};
     };
 
-    static bool covers(const Amount& free, const Amount& need) {
-        bool enough = true;
-        for (std::size_t kind = 0; kind < Kinds; ++kind) enough &= free[kind] >= need[kind];
-        return enough;
-    }
-
-    void settle(Time now) {
-        for (; !returns_.empty() && returns_.front().time <= now; returns_.pop()) {
-            integrate_to(returns_.front().time);
-            for (std::size_t kind = 0; kind < Kinds; ++kind) free_[kind] += returns_.front().amount[kind];
+    bool covers(Amount need) const {
+        for (std::size_t kind = 0; kind < Kinds; ++kind) {
+            if (free_[kind] < need[kind]) return false;
         }
+        return true;
     }
 
-    void integrate_to(Time time) {
-        const auto elapsed = static_cast<double>((time - changed_).count());
-        for (std::size_t kind = 0; kind < Kinds; ++kind)
-            in_use_[kind] += elapsed * (capacity_[kind] - free_[kind]);
-        changed_ = time;
+    void collect_next() {
+        const Return next = returns_.take();
+        for (std::size_t kind = 0; kind < Kinds; ++kind) free_[kind] += next.amount[kind];
+        free_at_ = next.time;
     }
 
     Amount capacity_;
+    /// What is free from `free_at_` on.
     Amount free_;
+    Time free_at_{};
     Fifo<Return> returns_;
     /// The amount in use, integrated over the window.
-    std::array<double, Kinds> in_use_{};
+    std::array<std::uint64_t, Kinds> in_use_{};
     Time window_start_{};
-    Time changed_{};
 };
 
 }  // namespace iommusim::hardware

@@ -1,6 +1,7 @@
 #include "hardware/pcie/dma_engine.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -14,6 +15,10 @@ namespace {
 using report::Metric;
 using report::Section;
 
+const config::Duration start_latency{"device.latency",
+                                     "200ns",
+                                     {"0ns", "100us"},
+                                     "From asking the DMA engine for a transfer until its first TLP can go"};
 const config::Count tags{"pcie.tags", "256", {"1", "1048576"}, "Reads that may be outstanding"};
 const config::Count completion_headers{
     "pcie.credits.completion_header",
@@ -23,15 +28,13 @@ const config::Count completion_headers{
 const config::Count completion_data{
     "pcie.credits.completion_data", "4096", {"1", "268435456"}, "Their payload, in units of 16 bytes"};
 
-// In the order of Activity.
-const std::array<Metric, 4> activity_shares{{
-    {Section::engine, "engine_sending_percent", "%",
-     "Time in which the link was busy with the device's TLPs or with DLLPs"},
-    {Section::engine, "engine_write_stall_percent", "%", "Time in which a write waited for posted credits"},
-    {Section::engine, "engine_read_stall_percent", "%",
-     "Time in which only reads waited, for tags, credits or completion room"},
-    {Section::engine, "engine_idle_percent", "%", "Time with nothing to send"},
-}};
+const Metric sending_share{Section::engine, "engine_sending_percent", "%",
+                           "Time in which the link was busy with the device's TLPs or with DLLPs"};
+const Metric write_stall_share{Section::engine, "engine_write_stall_percent", "%",
+                               "Time in which a write waited for posted credits"};
+const Metric read_stall_share{Section::engine, "engine_read_stall_percent", "%",
+                              "Time in which only reads waited, for tags, credits or completion room"};
+const Metric idle_share{Section::engine, "engine_idle_percent", "%", "Time with nothing to send"};
 const std::array<Metric, 3> read_pool_shares{{
     {Section::occupancy, "read_tags_percent", "%", "Read tags in use"},
     {Section::occupancy, "completion_header_credits_percent", "%",
@@ -46,6 +49,7 @@ DmaEngine::DmaEngine(const sc_core::sc_module_name& name, Agenda& agenda, const 
     : Part(name, agenda),
       link_(link),
       clock_(config[device_clock]),
+      latency_(clock_.edge_from(config[start_latency])),
       read_pool_({config[tags], config[completion_headers], config[completion_data]}),
       transmit_alarm_(agenda, Phase::transmit, [this] { transmit(); }),
       done_alarm_(agenda, Phase::transfer_done, [this] { announce_done(); }) {
@@ -67,17 +71,17 @@ void DmaEngine::submit(const Transfer& transfer) {
     }
     const std::uint32_t slot = free_slots_.back();
     free_slots_.pop_back();
-    slots_[slot] = {transfer, clock_.edge_after(now()), transfer.size};
+    slots_[slot] = {transfer, link_.clock().edge_from(clock_.edge_after(now()) + latency_), transfer.size};
 
-    Stream& stream = stream_for(transfer.kind);
+    Stream& stream = is_read(transfer.kind) ? reads_ : writes_;
     if (!stream.waiting.empty()) {
         stream.waiting.push(slot);
         return;
     }
-    account_until(now());
+    account_for_silence(now());
     stream.waiting.push(slot);
-    prepare(stream, 0);
-    schedule();
+    start_next_transfer(stream);
+    transmit_alarm_.set(next_turn());
 }
 
 CreditPool<3>::Amount DmaEngine::read_resources(const Tlp& read) const {
@@ -85,64 +89,90 @@ CreditPool<3>::Amount DmaEngine::read_resources(const Tlp& read) const {
     return {1, headers, data};
 }
 
-void DmaEngine::prepare(Stream& stream, Bytes offset) {
+void DmaEngine::start_next_transfer(Stream& stream) {
     const std::uint32_t slot = stream.waiting.front();
     const Transfer& transfer = slots_[slot].transfer;
-    const Address iova = transfer.iova + offset;
-    stream.next = {iova, link_.first_tlp_size(iova, transfer.size - offset, &stream == &reads_), slot,
-                   transfer.kind};
+    stream.ready = slots_[slot].ready;
+    stream.unsent = transfer.size;
+    stream.next = {transfer.iova, link_.first_tlp_size(transfer.iova, transfer.size, &stream == &reads_),
+                   transfer.kind, slot};
+    plan(stream);
+}
+
+void DmaEngine::continue_transfer(Stream& stream) {
+    Tlp& next = stream.next;
+    next.iova += next.size;
+    stream.unsent -= next.size;
+    // The TLPs in the middle of a transfer differ only in their addresses.
+    const bool was_aligned = next.size % cache_line_bytes == 0;
+    if (const Bytes size = link_.first_tlp_size(next.iova, stream.unsent, next.read);
+        size != next.size || !was_aligned) {
+        next = {next.iova, size, next.kind, next.transfer};
+    }
     plan(stream);
 }
 
 void DmaEngine::plan(Stream& stream) {
-    stream.sendable_at =
-        std::max(slots_[stream.next.transfer].ready, link_.credits_available_at(stream.next));
-    if (&stream == &reads_)
-        stream.sendable_at =
-            std::max(stream.sendable_at, read_pool_.available_at(read_resources(stream.next)));
+    Time time = std::max(stream.ready, link_.credits_available_at(stream.next));
+    if (stream.next.read) time = std::max(time, read_pool_.available_at(now(), read_resources(stream.next)));
+    stream.sendable_at = time;
 }
 
-void DmaEngine::schedule() {
-    const Time sendable = std::max(now(), std::min(reads_.sendable_at, writes_.sendable_at));
+Time DmaEngine::next_turn() const {
     const Time link_free = link_.clock().time_of(link_.upstream().free_cycle());
-    transmit_alarm_.set(sendable <= link_free ? link_free : link_.clock().edge_from(sendable));
+    return std::max(link_free, std::min(reads_.sendable_at, writes_.sendable_at));
 }
 
 void DmaEngine::transmit() {
-    account_until(now());
-    const Cycles cycle = link_.clock().cycle_at(now());
-    if (link_.upstream().next_start(cycle) > cycle) {
-        schedule();
-        return;
+    // Whatever is submitted from now on is ready only after this, so it cannot change what goes before.
+    const Time horizon = now() + latency_;
+    Time time = now();
+    while (take_turn(time)) {
+        time = next_turn();
+        // A stream that lacks credits may yet be told of some that arrive in time for this turn.
+        const Stream& other = time < writes_.sendable_at ? writes_ : reads_;
+        if (time > horizon || (!other.waiting.empty() && other.sendable_at == never && time > now())) break;
     }
-    Stream& stream = reads_.sendable_at <= now() ? reads_ : writes_;
-    Tlp tlp = stream.next;
-    tlp.sent = now();
-    if (&stream == &reads_) read_pool_.take(now(), read_resources(tlp));
-    completer->receive(tlp, link_.send_up(tlp, cycle));
+    transmit_alarm_.set(next_turn());
+}
 
-    const Transfer& transfer = slots_[tlp.transfer].transfer;
-    if (const Bytes offset = tlp.iova + tlp.size - transfer.iova; offset < transfer.size) {
-        prepare(stream, offset);
-        schedule();
-        return;
+bool DmaEngine::take_turn(Time time) {
+    Serializer& upstream = link_.upstream();
+    Cycles cycle = upstream.free_cycle();
+    if (time > link_.clock().time_of(cycle)) {
+        cycle = link_.clock().cycle_at(time);
+        account_for_silence(time);
     }
-    stream.waiting.pop();
+    if (upstream.next_start(cycle) > cycle) return true;
+
+    Stream& stream = reads_.sendable_at <= time ? reads_ : writes_;
+    const Tlp& tlp = stream.next;
+    const bool last = tlp.size == stream.unsent;
+    if (last && time > now() && slots_[tlp.transfer].transfer.when_sent != nullptr) return false;
+
+    stream.next.sent = time;
+    if (tlp.read) read_pool_.take(read_resources(tlp));
+    completer->receive(tlp, link_.send_up(tlp, cycle));
+    last ? finish_transfer(stream) : continue_transfer(stream);
+    return true;
+}
+
+void DmaEngine::finish_transfer(Stream& stream) {
+    const Transfer& transfer = slots_[stream.waiting.take()].transfer;
     stream.sendable_at = never;
-    if (!stream.waiting.empty()) prepare(stream, 0);
-    schedule();
+    if (!stream.waiting.empty()) start_next_transfer(stream);
     if (transfer.when_sent != nullptr) transfer.when_sent->transfer_sent(transfer.cookie);
 }
 
 void DmaEngine::finished(const Tlp& tlp, Time time, bool faulted) {
-    Stream& stream = stream_for(tlp.kind);
-    if (&stream == &reads_) {
+    Stream& stream = tlp.read ? reads_ : writes_;
+    if (tlp.read) {
         time = clock_.edge_from(time);
-        read_pool_.give_back(time, read_resources(tlp));
+        read_pool_.give_back(read_resources(tlp), tlp.sent, link_.clock().edge_from(time));
     }
     if (stream.sendable_at == never && !stream.waiting.empty()) {
         plan(stream);
-        schedule();
+        transmit_alarm_.set(next_turn());
     }
 
     Slot& slot = slots_[tlp.transfer];
@@ -169,34 +199,33 @@ void DmaEngine::announce_done() {
     }
 }
 
-void DmaEngine::account_until(Time time) {
-    const auto spend = [&](Activity activity, Time until) {
-        const Time end = std::clamp(until, accounted_, time);
-        spent_[static_cast<std::size_t>(activity)] += end - accounted_;
-        accounted_ = end;
+void DmaEngine::account_for_silence(Time time) {
+    accounted_ = std::max(accounted_, link_.clock().time_of(link_.upstream().free_cycle()));
+    const auto spend = [&](Time& total, Time until) {
+        const Time end = std::max(accounted_, std::min(until, time));
+        total += end - std::exchange(accounted_, end);
     };
     const auto wanted_from = [&](const Stream& stream) {
-        return stream.waiting.empty() ? never : link_.clock().edge_from(slots_[stream.waiting.front()].ready);
+        return stream.waiting.empty() ? never : stream.ready;
     };
-    spend(Activity::sending, link_.clock().time_of(link_.upstream().free_cycle()));
-    if (accounted_ == time) return;
-    const Time write_wanted = wanted_from(writes_);
-    spend(Activity::idle, std::min(write_wanted, wanted_from(reads_)));
-    spend(Activity::read_stall, write_wanted);
-    spend(Activity::write_stall, time);
+    spend(idle_, std::min(wanted_from(writes_), wanted_from(reads_)));
+    spend(reads_.stalled, wanted_from(writes_));
+    spend(writes_.stalled, time);
 }
 
 void DmaEngine::begin_window() {
-    spent_ = {};
-    accounted_ = now();
+    idle_ = reads_.stalled = writes_.stalled = {};
+    accounted_ = std::max(accounted_, now());
     read_pool_.begin_window(now());
 }
 
 void DmaEngine::report(const report::Window& window, report::Metrics& metrics) {
-    account_until(now());
-    for (std::size_t activity = 0; activity < spent_.size(); ++activity) {
-        metrics.set(activity_shares[activity], window.percent_of_time(spent_[activity]));
-    }
+    account_for_silence(now());
+    metrics.set(sending_share, window.percent_of_time(std::max(
+                                   Time{}, window.length() - writes_.stalled - reads_.stalled - idle_)));
+    metrics.set(write_stall_share, window.percent_of_time(writes_.stalled));
+    metrics.set(read_stall_share, window.percent_of_time(reads_.stalled));
+    metrics.set(idle_share, window.percent_of_time(idle_));
     for (std::size_t kind = 0; kind < read_pool_shares.size(); ++kind) {
         metrics.set(read_pool_shares[kind], read_pool_.percent_in_use(now(), kind));
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -35,7 +34,7 @@ struct Transfer {
 /// What a device sees of its DMA engine.
 class DmaTarget : public virtual sc_core::sc_interface {
 public:
-    /// The engine takes it up on the device's next clock edge.
+    /// The engine takes it up on the device's next clock edge, and can send it `device.latency` later.
     virtual void submit(const Transfer& transfer) = 0;
 };
 
@@ -57,6 +56,7 @@ public:
 private:
     struct Slot {
         Transfer transfer;
+        /// The first link edge on which it may be sent.
         Time ready{};
         Bytes unfinished = 0;
         bool faulted = false;
@@ -68,24 +68,34 @@ private:
     /// The reads or the writes.
     struct Stream {
         Fifo<std::uint32_t> waiting;
-        /// The next TLP of the first waiting transfer, and when it has all that it needs.
+        /// Of the first waiting transfer.
+        Time ready{};
+        Bytes unsent = 0;
+        /// Its next TLP, and the link edge on which it has all that it needs.
         Tlp next;
         Time sendable_at = never;
         Fifo<Done> done;
+        Time stalled{};
     };
-    enum class Activity : std::uint8_t { sending, write_stall, read_stall, idle };
 
-    Stream& stream_for(DmaKind kind) { return is_read(kind) ? reads_ : writes_; }
     CreditPool<3>::Amount read_resources(const Tlp& read) const;
-    void prepare(Stream& stream, Bytes offset);
+    void start_next_transfer(Stream& stream);
+    void continue_transfer(Stream& stream);
+    [[gnu::noinline]] void finish_transfer(Stream& stream);
     void plan(Stream& stream);
-    void schedule();
-    void transmit();
+    /// The link edge on which a TLP can next start, unless overhead falls due first.
+    Time next_turn() const;
+    [[gnu::flatten]] void transmit();
+    /// `time` may be ahead of the agenda. Returns false if the turn must wait for it, as a listener is to be
+    /// told.
+    bool take_turn(Time time);
     void announce_done();
-    void account_until(Time time);
+    /// Gives a reason to the time since the link fell silent.
+    void account_for_silence(Time time);
 
     Link& link_;
     Clock clock_;
+    Time latency_;
     /// Tags, and room for completion headers and data.
     CreditPool<3> read_pool_;
     std::vector<Slot> slots_;
@@ -95,8 +105,7 @@ private:
     Alarm transmit_alarm_;
     Alarm done_alarm_;
 
-    /// By activity.
-    std::array<Time, 4> spent_{};
+    Time idle_{};
     Time accounted_{};
 };
 

@@ -127,7 +127,7 @@ Link::Link(const sc_core::sc_module_name& name, Agenda& agenda, const config::Co
       downstream_(make_serializer(config, Directions::downstream)),
       posted_({config[posted_headers], config[posted_data]}),
       non_posted_({config[non_posted_headers]}) {
-    if (const std::uint32_t needed = data_credits(0, max_payload_); config[posted_data] < needed) {
+    if (const std::uint32_t needed = data_credits(max_payload_); config[posted_data] < needed) {
         config.reject({&posted_data, &max_payload},
                       fmt::format("one full write needs {} data credits", needed));
     }
@@ -138,33 +138,32 @@ void Link::for_each_completion(const Tlp& read, const Visit& visit) const {
     const Address end = read.iova + read.size;
     for (Address iova = read.iova; iova < end;) {
         const Bytes size = std::min(end - iova, largest_completion_ - (iova & (completion_boundary_ - 1)));
-        visit(iova, size);
+        visit(Tlp::payload_of(iova, size));
         iova += size;
     }
 }
 
 Link::Credits Link::completion_credits(const Tlp& read) const {
     Credits credits{};
-    for_each_completion(read, [&](Address iova, Bytes size) {
+    for_each_completion(read, [&](Bytes payload) {
         ++credits[0];
-        credits[1] += data_credits(iova, size);
+        credits[1] += data_credits(payload);
     });
     return credits;
 }
 
 Link::Credits Link::largest_completion_credits() const {
     // A read starts in a cache line's worth of alignment, so only a 128-byte boundary can cost one more.
-    return completion_credits(
-        {.iova = cache_line_bytes, .size = static_cast<std::uint32_t>(max_read_request_)});
+    return completion_credits({cache_line_bytes, max_read_request_, DmaKind::data_read, 0});
 }
 
 Time Link::send_up(const Tlp& tlp, Cycles cycle) {
     Bytes bytes = framing_ + (tlp.iova >> 32 == 0 ? short_header : long_header);
-    if (is_read(tlp.kind)) {
-        non_posted_.take(now(), {1});
+    if (tlp.read) {
+        non_posted_.take({1});
     } else {
-        posted_.take(now(), write_credits(tlp));
-        bytes += payload(tlp.iova, tlp.size);
+        posted_.take(write_credits(tlp));
+        bytes += tlp.payload;
     }
     ++tlps_;
     return clock_.time_of(upstream_.send(cycle, bytes)) + latency_;
@@ -172,10 +171,10 @@ Time Link::send_up(const Tlp& tlp, Cycles cycle) {
 
 Time Link::return_credits(const Tlp& tlp, Time time) {
     const Time known = clock_.edge_from(time) + credit_return_delay_ + latency_;
-    if (is_read(tlp.kind)) {
-        non_posted_.give_back(known, {1});
+    if (tlp.read) {
+        non_posted_.give_back({1}, tlp.sent, known);
     } else {
-        posted_.give_back(known, write_credits(tlp));
+        posted_.give_back(write_credits(tlp), tlp.sent, known);
     }
     return known;
 }
@@ -190,7 +189,7 @@ Link::Completed Link::send_down(const Tlp& read, Time time, bool faulted) {
     if (faulted) {
         send(0);
     } else {
-        for_each_completion(read, [&](Address iova, Bytes size) { send(payload(iova, size)); });
+        for_each_completion(read, send);
     }
     return {clock_.time_of(sent), clock_.time_of(sent) + latency_};
 }

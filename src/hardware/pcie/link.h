@@ -30,17 +30,19 @@ public:
     Time latency() const { return latency_; }
 
     /// The size of the first TLP of a transfer. It ends on a cache line if more follow.
-    std::uint32_t first_tlp_size(Address iova, Bytes size, bool read) const {
+    Bytes first_tlp_size(Address iova, Bytes size, bool read) const {
         const Bytes largest = (read ? max_read_request_ : max_payload_) - (iova % cache_line_bytes);
-        return static_cast<std::uint32_t>(std::min({size, largest, page_bytes - (iova % page_bytes)}));
+        return std::min(std::min(size, largest), page_bytes - (iova % page_bytes));
     }
     /// What a read's completions will take of the device's buffer.
-    Credits completion_credits(const Tlp& read) const;
+    [[gnu::noinline]] Credits completion_credits(const Tlp& read) const;
     /// The most that any read can take.
     Credits largest_completion_credits() const;
 
-    Time credits_available_at(const Tlp& tlp) const {
-        return is_read(tlp.kind) ? non_posted_.available_at({1}) : posted_.available_at(write_credits(tlp));
+    /// For the next TLP of its kind.
+    Time credits_available_at(const Tlp& tlp) {
+        return tlp.read ? non_posted_.available_at(now(), {1})
+                        : posted_.available_at(now(), write_credits(tlp));
     }
     Serializer& upstream() { return upstream_; }
     /// Takes the TLP's credits and sends it in this cycle. Returns when it reaches the root port.
@@ -49,18 +51,17 @@ public:
     /// The root complex frees the TLP's place at `time`. Returns when the device learns of it.
     Time return_credits(const Tlp& tlp, Time time);
     /// Queues a read's completions, whose data is ready at `time`. A refused read gets one without data.
-    Completed send_down(const Tlp& read, Time time, bool faulted);
+    [[gnu::noinline]] Completed send_down(const Tlp& read, Time time, bool faulted);
 
     void begin_window() override;
     void report(const report::Window& window, report::Metrics& metrics) override;
     std::string backlog() override;
 
 private:
-    static Bytes payload(Address iova, Bytes size) { return blocks_touched(iova, size, 4) * 4; }
-    static std::uint32_t data_credits(Address iova, Bytes size) {
-        return static_cast<std::uint32_t>(divide_up(payload(iova, size), 16));
+    static std::uint32_t data_credits(Bytes payload) {
+        return static_cast<std::uint32_t>(divide_up(payload, 16));
     }
-    static Credits write_credits(const Tlp& write) { return {1, data_credits(write.iova, write.size)}; }
+    static Credits write_credits(const Tlp& write) { return {1, data_credits(write.payload)}; }
 
     template <class Visit>
     void for_each_completion(const Tlp& read, const Visit& visit) const;

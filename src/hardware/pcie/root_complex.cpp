@@ -103,67 +103,79 @@ RootComplex::RootComplex(const sc_core::sc_module_name& name, Agenda& agenda, co
       reads_pass_writes_(config[reads_pass_writes]),
       writes_(config[write_buffer], config[writes_pass_writes]),
       reads_(config[read_buffer], config[reads_pass_reads]),
-      lookup_alarm_(agenda, Phase::lookup, [this] { admit_and_look_up(); }),
-      commit_alarm_(agenda, Phase::commit, [this] { commit_what_is_ready(); }) {
+      alarm_(agenda, Phase::root_complex, [this] { step(); }) {
     require_room(config, write_buffer, max_payload);
     require_room(config, read_buffer, max_read_request);
 }
 
 void RootComplex::receive(const Tlp& tlp, Time arrival) {
-    Lane& lane = is_read(tlp.kind) ? reads_ : writes_;
-    lane.slots.push({tlp, writes_.slots.tail(), clock_.edge_from(arrival) + latency_});
+    Lane& lane = tlp.read ? reads_ : writes_;
+    Slot& slot = lane.slots.extend();
+    slot.tlp = tlp;
+    slot.writes_before = writes_.slots.tail();
+    slot.arrived = clock_.edge_from(arrival) + latency_;
     if (lane.entered + 1 < lane.slots.tail()) return;
     plan_entry(lane);
-    lookup_alarm_.set_no_later(lane.entry_at);
+    lookup_due_ = std::min(lookup_due_, lane.entry_at);
+    alarm_.set_no_later(lookup_due_);
+}
+
+void RootComplex::step() {
+    if (lookup_due_ <= now()) admit_and_look_up();
+    if (commit_due_ <= now()) commit_what_is_ready();
+    alarm_.set(std::min(lookup_due_, commit_due_));
 }
 
 void RootComplex::plan_entry(Lane& lane) {
     lane.entry_at = never;
     if (lane.entered == lane.slots.tail()) return;
     const Slot& slot = lane.slots[lane.entered];
-    lane.entry_at = std::max(slot.arrived, lane.buffer.available_at({slot.tlp.cache_lines()}));
+    lane.entry_at = std::max(slot.arrived, lane.buffer.available_at(now(), {slot.tlp.cache_lines}));
+}
+
+void RootComplex::admit(Lane& lane) {
+    while (lane.entry_at <= now()) {
+        Slot& slot = lane.slots[lane.entered++];
+        lane.buffer.take({slot.tlp.cache_lines});
+        slot.entered = now();
+        plan_entry(lane);
+    }
 }
 
 void RootComplex::admit_and_look_up() {
-    for (Lane* lane : {&writes_, &reads_}) {
-        while (lane->entry_at <= now()) {
-            Slot& slot = lane->slots[lane->entered++];
-            lane->buffer.take(now(), {slot.tlp.cache_lines()});
-            slot.entered = now();
-            plan_entry(*lane);
-        }
-    }
     std::uint32_t ports = now() < iommu_.lookups_blocked_until() ? 0 : lookups_per_cycle_;
     if (!iommu_.translates()) ports = std::numeric_limits<std::uint32_t>::max();
-    for (; ports > 0; --ports) {
-        const bool write = can_look_up(writes_);
-        const bool read = can_look_up(reads_);
-        if (!write && !read) break;
-        const bool read_is_older = read && reads_.slots[reads_.looked_up].writes_before <= writes_.looked_up;
-        look_up(write && !read_is_older ? writes_ : reads_);
+    admit(writes_);
+    if (reads_.looked_up < reads_.slots.tail()) look_up_reads(ports);
+    for (; ports > 0 && can_look_up(writes_); --ports) look_up(writes_);
+    lookup_due_ = std::min(writes_.entry_at, reads_.entry_at);
+    if (can_look_up(writes_) || can_look_up(reads_)) schedule_lookups(now() + clock_.period());
+}
+
+void RootComplex::look_up_reads(std::uint32_t& ports) {
+    admit(reads_);
+    for (; ports > 0 && can_look_up(reads_); --ports) {
+        const bool write_is_older =
+            can_look_up(writes_) && writes_.looked_up < reads_.slots[reads_.looked_up].writes_before;
+        look_up(write_is_older ? writes_ : reads_);
     }
-    lookup_alarm_.set(std::min(writes_.entry_at, reads_.entry_at));
-    schedule_lookups(now() + clock_.period());
 }
 
 void RootComplex::schedule_lookups(Time earliest) {
-    if (can_look_up(writes_) || can_look_up(reads_)) {
-        lookup_alarm_.set_no_later(std::max(earliest, iommu_.lookups_blocked_until()));
-    }
+    lookup_due_ = std::min(lookup_due_, std::max(earliest, iommu_.lookups_blocked_until()));
 }
 
 void RootComplex::look_up(Lane& lane) {
     const bool none_waiting = lane.translated == lane.looked_up;
     Slot& slot = lane.slots[lane.looked_up++];
-    slot.ready = now();
-    if (iommu_.translates()) {
-        const Iommu::Lookup lookup = iommu_.look_up(slot.tlp.iova, slot.tlp.kind);
-        slot.ready = lookup.ready;
-        slot.walk = lookup.walk;
-    }
-    if (slot.walk != no_walk) return;
+    const Iommu::Lookup lookup =
+        iommu_.translates() ? iommu_.look_up(slot.tlp.iova, slot.tlp.kind) : Iommu::Lookup{now()};
+    slot.ready = lookup.ready;
+    slot.walk = lookup.walk;
+    slot.faulted = slot.committed = false;
+    if (lookup.walk != no_walk) return;
     if (none_waiting) ++lane.translated;
-    if (none_waiting || lane.out_of_order) commit_alarm_.set_no_later(slot.ready);
+    if (none_waiting || lane.out_of_order) commit_due_ = std::min(commit_due_, lookup.ready);
 }
 
 void RootComplex::walk_finished(WalkId walk, bool faulted) {
@@ -178,32 +190,49 @@ void RootComplex::walk_finished(WalkId walk, bool faulted) {
             if (slot.walk == no_walk && serial == lane->translated) ++lane->translated;
         }
     }
-    commit_alarm_.set_no_later(now());
-    schedule_lookups(now());
+    commit_due_ = now();
+    if (can_look_up(writes_) || can_look_up(reads_)) schedule_lookups(now());
+    alarm_.set(now());
 }
 
 void RootComplex::commit_what_is_ready() {
+    commit_due_ = never;
     commit_lane(writes_);
-    commit_lane(reads_);
+    if (!reads_.slots.empty()) commit_lane(reads_);
     if (draining_ && drained()) {
         draining_ = false;
         iommu_.drain_finished();
     }
 }
 
+bool RootComplex::try_to_commit(Lane& lane, Slot& slot) {
+    if (slot.tlp.read && !reads_pass_writes_ && slot.writes_before > writes_.slots.head()) return false;
+    if (slot.ready > now()) {
+        commit_due_ = std::min(commit_due_, slot.ready);
+        return false;
+    }
+    commit(lane, slot);
+    return true;
+}
+
 void RootComplex::commit_lane(Lane& lane) {
-    const bool follows_writes = &lane == &reads_ && !reads_pass_writes_;
+    if (lane.out_of_order) {
+        commit_out_of_order(lane);
+    } else {
+        while (lane.slots.head() < lane.translated && try_to_commit(lane, lane.slots.front()))
+            lane.slots.pop();
+    }
+    if (lane.entry_at != never) return;
+    plan_entry(lane);
+    lookup_due_ = std::min(lookup_due_, lane.entry_at);
+}
+
+void RootComplex::commit_out_of_order(Lane& lane) {
     for (std::uint64_t serial = lane.slots.head(); serial < lane.looked_up; ++serial) {
         Slot& slot = lane.slots[serial];
         const bool first = serial == lane.slots.head();
-        if (!first && !lane.out_of_order) break;
-        if (follows_writes && slot.writes_before > writes_.slots.head()) break;
         if (!slot.committed && slot.walk == no_walk && (first || slot.tlp.kind != DmaKind::completion)) {
-            if (slot.ready <= now()) {
-                commit(lane, slot);
-            } else {
-                commit_alarm_.set_no_later(slot.ready);
-            }
+            slot.committed = try_to_commit(lane, slot);
         }
         if (first && slot.committed) lane.slots.pop();
     }
@@ -211,26 +240,21 @@ void RootComplex::commit_lane(Lane& lane) {
 
 void RootComplex::commit(Lane& lane, Slot& slot) {
     const Tlp& tlp = slot.tlp;
-    const std::uint32_t lines = tlp.cache_lines();
+    const std::uint32_t lines = tlp.cache_lines;
     Time accessed;
     Time round_trip_end;
-    if (&lane == &writes_) {
+    if (!tlp.read) {
         accessed = memory_.write(slot.faulted ? 0 : lines);
-        lane.buffer.give_back(accessed, {lines});
+        lane.buffer.give_back({lines}, slot.entered, accessed);
         round_trip_end = link_.return_credits(tlp, accessed);
         requester->finished(tlp, accessed, slot.faulted);
     } else {
         accessed = memory_.read(slot.faulted ? 0 : lines);
         link_.return_credits(tlp, now() + clock_.period());
         const Link::Completed completed = link_.send_down(tlp, accessed, slot.faulted);
-        lane.buffer.give_back(clock_.edge_from(completed.sent), {lines});
+        lane.buffer.give_back({lines}, slot.entered, clock_.edge_from(completed.sent));
         round_trip_end = completed.arrived;
         requester->finished(tlp, completed.arrived, slot.faulted);
-    }
-    slot.committed = true;
-    if (lane.entry_at == never) {
-        plan_entry(lane);
-        lookup_alarm_.set_no_later(lane.entry_at);
     }
 
     ++lane.hold.tlps;

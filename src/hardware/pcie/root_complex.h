@@ -39,12 +39,15 @@ public:
     };
 
 private:
+    /// Each group of fields is set as the TLP reaches that stage.
     struct Slot {
         Tlp tlp;
-        /// How many writes arrived before it.
+        /// Of a read: how many writes arrived before it.
         std::uint64_t writes_before = 0;
         Time arrived{};
+
         Time entered{};
+
         /// When its translation is known, once `walk` is clear.
         Time ready{};
         WalkId walk = no_walk;
@@ -69,15 +72,22 @@ private:
         Hold hold;
     };
 
-    static void plan_entry(Lane& lane);
+    void plan_entry(Lane& lane);
+    void admit(Lane& lane);
     bool can_look_up(const Lane& lane) const {
         return lane.looked_up < lane.entered && lane.looked_up - lane.translated <= look_ahead_;
     }
+    [[gnu::flatten]] void step();
     void admit_and_look_up();
+    /// Also looks up the writes that are older than those reads.
+    [[gnu::noinline]] void look_up_reads(std::uint32_t& ports);
     void look_up(Lane& lane);
     void schedule_lookups(Time earliest);
     void commit_what_is_ready();
     void commit_lane(Lane& lane);
+    [[gnu::noinline]] void commit_out_of_order(Lane& lane);
+    /// For a TLP that is translated and that no other of its lane holds back.
+    bool try_to_commit(Lane& lane, Slot& slot);
     void commit(Lane& lane, Slot& slot);
 
     Link& link_;
@@ -91,8 +101,10 @@ private:
     Lane writes_;
     Lane reads_;
     bool draining_ = false;
-    Alarm lookup_alarm_;
-    Alarm commit_alarm_;
+    /// When each of the two stages next has work.
+    Time lookup_due_ = never;
+    Time commit_due_ = never;
+    Alarm alarm_;
 
     /// In cycles.
     Histogram translation_latency_;

@@ -11,17 +11,29 @@ namespace iommusim::hardware {
 
 /// A memory write or a read request. It never crosses a 4 KiB boundary.
 struct Tlp {
+    Tlp() = default;
+    Tlp(Address start, Bytes bytes, DmaKind its_kind, std::uint32_t its_transfer)
+        : iova(start),
+          transfer(its_transfer),
+          size(static_cast<std::uint16_t>(bytes)),
+          cache_lines(static_cast<std::uint16_t>(blocks_touched(start, bytes, cache_line_bytes))),
+          payload(static_cast<std::uint16_t>(payload_of(start, bytes))),
+          kind(its_kind),
+          read(is_read(its_kind)) {}
+
+    /// Data travels in whole, aligned double words.
+    static Bytes payload_of(Address start, Bytes bytes) { return blocks_touched(start, bytes, 4) * 4; }
+
     Address iova = 0;
-    std::uint32_t size = 0;
-    /// The engine's slot for the transfer that it is part of.
-    std::uint32_t transfer = 0;
-    DmaKind kind = DmaKind::data_write;
     /// When it took its credits.
     Time sent{};
-
-    std::uint32_t cache_lines() const {
-        return static_cast<std::uint32_t>(blocks_touched(iova, size, cache_line_bytes));
-    }
+    /// The engine's slot for the transfer that it is part of.
+    std::uint32_t transfer = 0;
+    std::uint16_t size = 0;
+    std::uint16_t cache_lines = 0;
+    std::uint16_t payload = 0;
+    DmaKind kind = DmaKind::data_write;
+    bool read = false;
 };
 
 /// The host's end of a link.

@@ -4,6 +4,8 @@
 #include <exception>
 #include <utility>
 
+#include "host/runtime/frame_pool.h"
+
 namespace iommusim::host {
 
 /// A piece of software that takes simulated time. With these coroutines a driver reads from top to bottom as
@@ -22,6 +24,9 @@ public:
                 return finished.promise().caller;
             }
         };
+
+        static void* operator new(std::size_t size) { return FramePool::allocate(size); }
+        static void operator delete(void* frame, std::size_t size) { FramePool::free(frame, size); }
 
         Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
         std::suspend_always initial_suspend() noexcept { return {}; }

@@ -12,6 +12,12 @@ Task Timeline::supervise(Task task) {
     }
 }
 
+void Timeline::resume_at(Time time, std::coroutine_handle<> task) {
+    Waiting* place = &waiting_.emplace_back();
+    for (; place != waiting_.data() && place[-1].time <= time; --place) *place = place[-1];
+    *place = {time, task};
+}
+
 void Timeline::spawn(Task task) {
     resume_at(now_, spawned_.emplace_back(supervise(std::move(task))).handle());
 }
@@ -27,8 +33,8 @@ void Timeline::run_untimed(Task task) {
 void Timeline::run_until(Time now) {
     now_ = now;
     while (next_time() <= now) {
-        const std::coroutine_handle<> task = waiting_.top().task;
-        waiting_.pop();
+        const std::coroutine_handle<> task = waiting_.back().task;
+        waiting_.pop_back();
         task.resume();
         if (failure_) std::rethrow_exception(failure_);
     }

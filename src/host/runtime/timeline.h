@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <queue>
-#include <tuple>
 #include <vector>
 
 #include "base/fifo.h"
@@ -25,7 +23,8 @@ public:
 
     void connect(trace::Hardware& hardware) { hardware_ = &hardware; }
     /// Returns why a packet was dropped, or 0.
-    trace::Flags emit(trace::Operation operation) {
+    trace::Flags emit(trace::Operation&& operation) { return emit(operation); }
+    trace::Flags emit(trace::Operation& operation) {
         operation.time = now_;
         return hardware_->apply(operation);
     }
@@ -35,7 +34,7 @@ public:
 
     Time now() const { return now_; }
     Until until(Time time) { return {*this, time}; }
-    void resume_at(Time time, std::coroutine_handle<> task) { waiting_.push({time, serial_++, task}); }
+    void resume_at(Time time, std::coroutine_handle<> task);
 
     /// Starts a task that nobody awaits.
     void spawn(Task task);
@@ -43,7 +42,7 @@ public:
     void run_untimed(Task task);
     bool untimed() const { return untimed_; }
 
-    Time next_time() const { return stopped_ || waiting_.empty() ? never : waiting_.top().time; }
+    Time next_time() const { return stopped_ || waiting_.empty() ? never : waiting_.back().time; }
     /// Moves the clock without running anything, for a notice from the hardware.
     void set_time(Time now) { now_ = now; }
     void run_until(Time now);
@@ -53,12 +52,7 @@ public:
 private:
     struct Waiting {
         Time time;
-        std::uint64_t serial;
         std::coroutine_handle<> task;
-
-        bool operator<(const Waiting& other) const {
-            return std::tie(time, serial) > std::tie(other.time, other.serial);
-        }
     };
 
     Task supervise(Task task);
@@ -67,8 +61,8 @@ private:
     Time now_{};
     bool untimed_ = false;
     bool stopped_ = false;
-    std::uint64_t serial_ = 0;
-    std::priority_queue<Waiting> waiting_;
+    /// Sorted with the next last. Most tasks are due soon, so this is faster than a heap.
+    std::vector<Waiting> waiting_;
     std::vector<Task> spawned_;
     std::exception_ptr failure_;
 };

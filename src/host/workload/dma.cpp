@@ -56,7 +56,7 @@ private:
         for (std::uint64_t count = 0;; ++count, due += interval) {
             const bool read = directions == 2 ? count % 2 == 1 : load_.device_reads;
             const std::uint64_t slot = pattern_ == Pattern::random ? random_.below(slots_) : count % slots_;
-            const trace::Operation transfer{
+            trace::Operation transfer{
                 .op = trace::Op::dma,
                 .iova = base_ + (slot / slots_per_page_ * page_bytes) + (slot % slots_per_page_ * spacing_),
                 .size = size_,
