@@ -28,14 +28,12 @@ inline std::optional<double> percent(Time part, Time whole) {
 /// A level, such as a buffer's fill, averaged over time. Changes must come in time order.
 class Gauge {
 public:
-    void add(Time now, std::uint64_t amount) {
+    void set(Time now, std::uint64_t level) {
         integrate_to(now);
-        level_ += amount;
+        level_ = level;
     }
-    void remove(Time now, std::uint64_t amount) {
-        integrate_to(now);
-        level_ -= amount;
-    }
+    void add(Time now, std::uint64_t amount) { set(now, level_ + amount); }
+    void remove(Time now, std::uint64_t amount) { set(now, level_ - amount); }
     std::uint64_t level() const { return level_; }
 
     /// Forgets the past and keeps the level.

@@ -21,14 +21,17 @@ const Metric* find_metric(std::string_view name) {
 
 }  // namespace
 
-Metric::Metric(Section section, std::string name, std::string unit, std::string help, Display display)
+Metric::Metric(Section section, std::string name, std::string unit, std::string help, Display display,
+               std::string_view file)
     : section_(section),
       name_(std::move(name)),
       unit_(std::move(unit)),
       help_(std::move(help)),
-      display_(std::move(display)) {
+      display_(std::move(display)),
+      file_(file) {
     if (find_metric(name_) != nullptr) throw std::logic_error(name_ + " is declared twice");
-    declared().insert(std::ranges::upper_bound(declared(), section, {}, &Metric::section), this);
+    const auto rank = [](const Metric* metric) { return std::pair(metric->section_, metric->file_); };
+    declared().insert(std::ranges::upper_bound(declared(), rank(this), {}, rank), this);
 }
 
 std::vector<const Metric*> Metric::all() {

@@ -104,12 +104,16 @@ private:
                                        at("ring_drop_percent"))};
         }
         if (!keeps_up) {
-            return {"device", fmt::format("The NIC's buffer is the limit: it overflows in bursts, and "
-                                          "{:.1f}% of packets are dropped.",
-                                          at("drop_percent"))};
+            return {"device", fmt::format("The NIC is the limit: the link has room, but its input buffer is "
+                                          "{:.0f}% full and {:.1f}% of packets are dropped.",
+                                          at("rx_buffer_percent"), at("drop_percent"))};
         }
-        if (wire >= saturated) {
+        if (wire >= saturated)
             return {"wire", fmt::format("The wire is the limit: it is {:.0f}% busy.", wire)};
+        if (at("tx_buffer_full_percent") >= saturated) {
+            return {
+                "device",
+                "The NIC is the limit: its output buffer is too small to read far enough ahead of the wire."};
         }
         return {"offered-load", "The offered load is the limit: nothing in the host is full."};
     }

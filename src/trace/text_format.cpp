@@ -22,8 +22,8 @@ Op parse_op(std::string_view word) {
     const auto found =
         std::ranges::find_if(schemas(), [&](const Schema& each) { return same_name(each.name, word); });
     if (found != schemas().end()) return static_cast<Op>(found - schemas().begin());
-    std::vector<std::string> names;
-    for (const Schema& schema : schemas()) names.emplace_back(schema.name);
+    std::vector<std::string> names(schemas().size());
+    std::ranges::transform(schemas(), names.begin(), &Schema::name);
     throw Refusal("unknown operation " + quote(word) + "; " + choose_from(word, names));
 }
 

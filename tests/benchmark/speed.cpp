@@ -81,7 +81,8 @@ Measurement measure_run(const std::string& protection, const std::string& durati
     return measure([&] { return sim::run(config).metrics.number("tlps").value_or(0); });
 }
 
-void quick_start(benchmark::State& state, const std::vector<std::string>& protections, const std::string& duration) {
+void quick_start(benchmark::State& state, const std::vector<std::string>& protections,
+                 const std::string& duration) {
     while (state.KeepRunning()) {
         Measurement bare;
         Measurement runs;

@@ -98,8 +98,8 @@ protected:
     }
 
     /// The cycles that each transfer took.
-    std::vector<Cycles> run(const Keys& keys = {}) {
-        result_ = run_on_bench(configure(simple_hardware, keys), script_);
+    std::vector<Cycles> run(const Keys& more = {}) {
+        result_ = run_on_bench(configure(simple_hardware, more), script_);
         std::vector<Cycles> taken = since(started_, result_.done);
         taken.erase(taken.begin(), taken.begin() + static_cast<std::ptrdiff_t>(warming_));
         return taken;

@@ -26,11 +26,12 @@ struct Display {
 /// A metric is declared once, as a constant beside the code that measures it. Every report has every metric.
 class Metric {
 public:
-    Metric(Section section, std::string name, std::string unit, std::string help, Display display = {});
+    Metric(Section section, std::string name, std::string unit, std::string help, Display display = {},
+           std::string_view file = __builtin_FILE());
     Metric(const Metric&) = delete;
     Metric& operator=(const Metric&) = delete;
 
-    /// By section, and then as declared.
+    /// By section, then by file, and then as declared, so that the order does not depend on the linker.
     static std::vector<const Metric*> all();
 
     Section section() const { return section_; }
@@ -45,6 +46,7 @@ private:
     std::string unit_;
     std::string help_;
     Display display_;
+    std::string_view file_;
 };
 
 /// The measured window, which counts are put in proportion to.

@@ -15,6 +15,8 @@ const report::Metric wire_share{report::Section::occupancy, "wire_tx_percent", "
                                 "Time in which a packet was leaving"};
 const report::Metric buffer_share{report::Section::occupancy, "tx_buffer_percent", "%",
                                   "The NIC's output buffer in use or reserved"};
+const report::Metric full_share{report::Section::occupancy, "tx_buffer_full_percent", "%",
+                                "Time in which a frame waited for room in it"};
 
 }  // namespace
 
@@ -55,6 +57,7 @@ void TxPath::read_frames() {
         has_turn_[ring.id()] = ring.used() < fetcher_.fetched(ring);
         if (has_turn_[ring.id()]) turns_.push(&ring);
     }
+    full_.set(now(), turns_.empty() ? 0 : 1);
 }
 
 void TxPath::transfer_done(std::uint64_t cookie, bool /*faulted*/) {
@@ -64,13 +67,13 @@ void TxPath::transfer_done(std::uint64_t cookie, bool /*faulted*/) {
 
 void TxPath::start_sending() {
     if (sending_.level() > 0 || frames_.empty() || frames_.front().reads_left > 0) return;
-    sending_.add(now(), 1);
+    sending_.set(now(), 1);
     wire_alarm_.set(now() + wire_.time_for(frames_.front().completion.size));
 }
 
 void TxPath::finish_sending() {
     const Frame frame = frames_.take();
-    sending_.remove(now(), 1);
+    sending_.set(now(), 0);
     buffered_.remove(now(), frame.completion.size);
     completions_.write(*frame.ring, frame.completion);
     read_frames();
@@ -80,12 +83,14 @@ void TxPath::finish_sending() {
 void TxPath::begin_window() {
     buffered_.restart(now());
     sending_.restart(now());
+    full_.restart(now());
 }
 
 void TxPath::report(const report::Window& /*window*/, report::Metrics& metrics) {
     if (frames_.tail() == 0) return;
     metrics.set(wire_share, 100 * sending_.mean(now()));
     metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+    metrics.set(full_share, 100 * full_.mean(now()));
 }
 
 std::string TxPath::backlog() {

@@ -47,7 +47,9 @@ private:
     Fifo<Frame> frames_;
     std::vector<device::Piece> scratch_;
     Gauge buffered_;
+    /// Each is 0 or 1.
     Gauge sending_;
+    Gauge full_;
     Alarm wire_alarm_;
 };
 

@@ -40,8 +40,6 @@ Geometry::Geometry(const config::Config& config, std::uint32_t channels)
       tx_descriptors(config.find(tx_ring_size).value_or(config[ring_size])),
       descriptor_pages(config[pages_per_descriptor]),
       rx_descriptors(config[ring_size]),
-      rx_descriptor_size(16),
-      stride(0),
       rx_completions(rx_descriptors),
       refill_batch(std::min<std::uint64_t>(16, rx_descriptors / 4)) {
     const Bytes capacity = descriptor_pages * page_bytes;

@@ -23,9 +23,9 @@ struct Geometry {
     std::uint64_t descriptor_pages;
     /// The ring's length, of which one is never posted.
     std::uint64_t rx_descriptors;
-    Bytes rx_descriptor_size;
+    Bytes rx_descriptor_size = 16;
     /// 0 gives each packet a descriptor of its own.
-    Bytes stride;
+    Bytes stride = 0;
     std::uint64_t rx_completions;
     std::uint64_t refill_batch;
 };

@@ -1,0 +1,47 @@
+"""Runs the built program as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests/data"
+TRACES = ROOT / "traces"
+PROGRAM = Path(os.environ.get("IOMMUSIM", ROOT / "build/bin/iommusim"))
+QUICK_START = ROOT / "configs/quickstart.yaml"
+DMA = ROOT / "configs/dma.yaml"
+SHORT = ("run.warmup=1ms", "run.duration=2ms")
+
+
+def sets(*keys):
+    return [word for key in keys for word in ("--set", key)]
+
+
+def call(*arguments, status=0, **options):
+    done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def as_json(*arguments):
+    return json.loads(call(*arguments, "--format", "json").stdout)
+
+
+def refusal(*arguments):
+    done = call(*arguments, status=2)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def stream(*keys, record=None):
+    recording = ["--record", record] if record else []
+    return as_json("run", QUICK_START, *sets(*SHORT, *keys), *recording)["metrics"]
+
+
+def dma(*keys):
+    return as_json("run", DMA, *sets("run.warmup=100us", "run.duration=400us", *keys))["metrics"]
+
+
+def replay(trace, *keys):
+    return as_json("replay", trace, *sets(*keys))["metrics"]
