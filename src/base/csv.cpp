@@ -30,6 +30,11 @@ std::vector<std::string> split_row(std::string_view line, char separator) {
     return cells;
 }
 
+/// A spreadsheet's error, such as `#N/A`, is not one.
+bool is_comment(const std::vector<std::string>& row) {
+    return row.front().starts_with("# ") || (row.size() == 1 && row.front().starts_with('#'));
+}
+
 auto named(std::string_view column) {
     return [column](const std::string& cell) { return same_name(cell, column); };
 }
@@ -62,7 +67,7 @@ bool CsvReader::next() {
     const auto is_empty = [](const std::string& cell) { return cell.empty(); };
     while (const auto line = file_.read_line()) {
         row_ = split_row(*line, separator_);
-        if (std::ranges::all_of(row_, is_empty) || row_.front().starts_with('#')) continue;
+        if (std::ranges::all_of(row_, is_empty) || is_comment(row_)) continue;
         while (row_.size() > header_.size() && row_.back().empty()) row_.pop_back();
         if (row_.size() > header_.size()) {
             throw InputError(file_.location(), fmt::format("the row has {} cells and the header {}",

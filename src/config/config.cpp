@@ -12,6 +12,15 @@
 
 namespace iommusim::config {
 
+namespace {
+
+RunFile read_preset(const Name& selector, const std::string& name, const Location& where) {
+    if (name == no_preset) return {};
+    return is_preset_path(name) ? read_run_file(name, where) : read_shipped_preset(selector.key(), name);
+}
+
+}  // namespace
+
 const Name platform{"platform", "cascade-lake", [] { return preset_names("platform"); },
                     "Preset of the hardware; other keys override it", Kind::preset};
 const Name protection{"protection", "linux-strict", [] { return preset_names("protection"); },
@@ -24,8 +33,10 @@ Config::Config(const Assignments& assignments) {
     }
     // The user's keys go first, since they choose the presets; assign() keeps presets from replacing them.
     for (const Assignment& assignment : assignments) assign(assignment, Source::user);
-    apply_preset(platform);
-    apply_preset(protection);
+    for (const Name* selector : {&platform, &protection}) {
+        apply_preset(*selector);
+        warn_of_pinned_keys(*selector, assignments);
+    }
 }
 
 void Config::assign(const Assignment& assignment, Source source) {
@@ -52,14 +63,40 @@ void Config::assign(const Assignment& assignment, Source source) {
 
 void Config::apply_preset(const Name& selector) {
     const std::string name = (*this)[selector];
-    if (name == no_preset) return;
-    const bool own = is_preset_path(name);
-    const RunFile preset =
-        own ? read_run_file(name, setting(selector).where) : read_shipped_preset(selector.key(), name);
+    const RunFile preset = read_preset(selector, name, setting(selector).where);
     for (const Assignment& assignment : preset.assignments) {
-        assign(assignment, own ? Source::preset_file : Source::shipped_preset);
+        assign(assignment, is_preset_path(name) ? Source::preset_file : Source::shipped_preset);
     }
     files_.insert(files_.end(), preset.files.begin(), preset.files.end());
+}
+
+void Config::warn_of_pinned_keys(const Name& selector, const Assignments& assignments) {
+    const Setting& chosen = setting(selector);
+    const auto first = std::ranges::find_if(
+        assignments, [&](const Assignment& each) { return same_name(each.key, selector.key()); });
+    if (first == assignments.end() || first->where.line == 0 || selector.parse(first->text) == chosen.value)
+        return;
+
+    // What the chosen preset would have made of each key that either preset sets.
+    std::map<std::string, std::string> wanted;
+    for (const Assignment& each :
+         read_preset(selector, Name::from(selector.parse(first->text)), first->where).assignments) {
+        wanted[each.key] = parameter_named(each.key, each.where).fallback();
+    }
+    for (const Assignment& each : read_preset(selector, (*this)[selector], chosen.where).assignments)
+        wanted[each.key] = each.text;
+
+    std::vector<std::string> pinned;
+    for (const auto& [key, value] : wanted) {
+        const Parameter& parameter = parameter_named(key, {});
+        const Setting& current = setting(parameter);
+        if (current.where.source == first->where.source && current.value != parameter.parse(value))
+            pinned.push_back(key);
+    }
+    if (pinned.empty()) return;
+    warnings_.push_back(fmt::format("{}: the preset {} does not take full effect, because {} itself sets {}",
+                                    chosen.where.to_string(), text(selector), first->where.source,
+                                    join(pinned)));
 }
 
 const Value& Config::read(const Parameter& parameter) const {

@@ -183,10 +183,15 @@ RunFile read_run_file(const std::string& path, const Location& named_at) {
     return std::move(loader).result();
 }
 
-RunFile read_shipped_preset(const std::string& key, const std::string& name) {
-    Loader loader(true);
-    loader.load(key + "/" + name + ".yaml", {});
-    return std::move(loader).result();
+const RunFile& read_shipped_preset(const std::string& key, const std::string& name) {
+    static std::map<std::string, RunFile> parsed;
+    const std::string path = key + "/" + name + ".yaml";
+    if (!parsed.contains(path)) {
+        Loader loader(true);
+        loader.load(path, {});
+        parsed[path] = std::move(loader).result();
+    }
+    return parsed[path];
 }
 
 Assignment parse_override(const std::string& argument, const std::string& flag) {

@@ -18,7 +18,7 @@ struct RunFile {
 
 /// `named_at` is where the path was written, if not on the command line.
 RunFile read_run_file(const std::string& path, const Location& named_at = {});
-RunFile read_shipped_preset(const std::string& key, const std::string& name);
+const RunFile& read_shipped_preset(const std::string& key, const std::string& name);
 
 /// The `KEY=VALUE` that follows `flag` on the command line.
 Assignment parse_override(const std::string& argument, const std::string& flag = "--set");

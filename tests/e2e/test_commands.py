@@ -41,6 +41,8 @@ def test_calls_may_come_from_a_spreadsheet(tmp_path):
 def test_a_bad_call_is_refused_with_its_line(tmp_path):
     (tmp_path / "calls.csv").write_text("cpu,op,pages,limit_pfn,flush,pfn\n0,free,1,,,0x10\n")
     assert "calls.csv:2: pfn 0x10 is freed but" in refusal("alloc", tmp_path / "calls.csv")
+    (tmp_path / "calls.csv").write_text("cpu,op,pages,limit_pfn,flush,pfn\n# Mine, all\n#N/A,alloc,1,9,0,9\n")
+    assert "calls.csv:3: cpu is '#N/A'" in refusal("alloc", tmp_path / "calls.csv")
 
 
 def test_the_three_formats_agree():
@@ -76,6 +78,16 @@ def test_a_checked_file_and_a_reports_config_each_repeat_the_run(tmp_path):
         == report["metrics"]
         == stream("protection=fast-and-safe")
     )
+
+
+@pytest.mark.parametrize(("written", "chosen"), [("linux-strict", "off"), ("off", "linux-strict")])
+def test_a_preset_that_the_files_own_keys_undo_is_pointed_out(tmp_path, written, chosen):
+    (tmp_path / "checked.yaml").write_text(call("check", QUICK_START, *sets(f"protection={written}")).stdout)
+    assert (
+        "itself sets iommu.enabled"
+        in call("check", tmp_path / "checked.yaml", *sets(f"protection={chosen}")).stderr
+    )
+    assert call("check", QUICK_START, *sets(f"protection={chosen}", "platform=ideal")).stderr == ""
 
 
 def test_params_lists_every_key():

@@ -72,6 +72,9 @@ private:
     const Value& read(const Parameter& parameter) const;
     void assign(const Assignment& assignment, Source source);
     void apply_preset(const Name& selector);
+    /// A file that spells out one preset's keys, as `check` writes it, would silently undo the choice of
+    /// another.
+    void warn_of_pinned_keys(const Name& selector, const Assignments& assignments);
 
     std::map<const Parameter*, Setting> settings_;
     std::vector<std::string> warnings_;
