@@ -27,6 +27,8 @@ const config::Count access_lead{"replay.access_lead",
                                 "How many unmaps ahead of its own a capture's access may start"};
 
 constexpr std::uint64_t most_events_held = 65'536;
+/// A task, a soft interrupt and a hard one.
+constexpr std::size_t deepest_nesting = 3;
 
 /// Holds events back in a delay line. When an unmap enters it, the accesses to its mappings are issued, or
 /// wait for their maps to leave it. When the unmap leaves, it awaits them.
@@ -116,12 +118,11 @@ private:
         const Operation& operation = event.operation;
         position_ = event.position;
         if (operation.op != Op::lost) resume_before(operation);
-        if (operation.op == Op::map || operation.op == Op::unmap) finish_unmap(operation.core);
         if (transfers > 0) add({.op = Op::await_dma, .count = transfers});
         add(operation);
 
         if (operation.op == Op::unmap) --unmaps_held_;
-        if (operation.has(flag::blocking)) unfinished_unmaps_[operation.core] = operation;
+        if (operation.has(flag::blocking)) start_unmap(operation);
         if (operation.op == Op::invalidate) {
             add({.op = Op::wait, .core = operation.core});
             waiters_.push_back({operation.core, invalidated_pages(operation), ++waits_});
@@ -144,16 +145,30 @@ private:
 
     void resume_first(std::size_t count) {
         if (count > 0) add({.op = Op::await_wait, .count = waiters_[count - 1].wait_number});
-        for (; count > 0; --count, waiters_.pop_front()) finish_unmap(waiters_.front().core);
+        for (; count > 0; --count, waiters_.pop_front()) finish_unmaps(waiters_.front());
     }
 
-    void finish_unmap(std::uint64_t core) {
-        if (const auto unmap = unfinished_unmaps_.extract(core)) {
-            add({.op = Op::unmap_return,
-                 .core = core,
-                 .iova = unmap.mapped().iova,
-                 .size = unmap.mapped().size});
+    /// An interrupt may unmap in the middle of another unmap, so a core can have several under way.
+    void start_unmap(const Operation& unmap) {
+        std::vector<Operation>& nested = unfinished_unmaps_[unmap.core];
+        if (nested.size() == deepest_nesting) {
+            // Its invalidation is not in the capture.
+            add_return(nested.front());
+            nested.erase(nested.begin());
         }
+        nested.push_back(unmap);
+    }
+
+    void finish_unmaps(const Waiter& waiter) {
+        std::erase_if(unfinished_unmaps_[waiter.core], [&](const Operation& unmap) {
+            const bool invalidated = waiter.pages.overlaps(unmap.pages());
+            if (invalidated) add_return(unmap);
+            return invalidated;
+        });
+    }
+
+    void add_return(const Operation& unmap) {
+        add({.op = Op::unmap_return, .core = unmap.core, .iova = unmap.iova, .size = unmap.size});
     }
 
     Access access_;
@@ -168,7 +183,7 @@ private:
     std::multimap<std::uint64_t, PlannedAccess> planned_;
     std::deque<Waiter> waiters_;
     /// By core.
-    std::map<std::uint64_t, Operation> unfinished_unmaps_;
+    std::map<std::uint64_t, std::vector<Operation>> unfinished_unmaps_;
     std::uint64_t transfers_ = 0;
     std::uint64_t waits_ = 0;
     std::uint64_t position_ = 0;

@@ -11,9 +11,9 @@ namespace {
 
 /// Enough to hold a lazy host's first flush, which comes after 255 unmaps on one of its cores.
 constexpr std::size_t events_ahead = 65'536;
-/// An unmap is printed before its map only if the two ran on different CPUs at nearly the same time.
+/// An unmap is printed just before its map if the two ran on different CPUs. This is no reuse, since a freed
+/// address goes to the cache of the CPU that freed it.
 constexpr std::size_t swap_distance = 16;
-constexpr Time swap_interval = std::chrono::microseconds{1};
 
 class Mender final : public Stage {
 public:
@@ -93,8 +93,7 @@ private:
             ahead_.begin() + static_cast<std::ptrdiff_t>(std::min(swap_distance, ahead_.size()));
         const auto late = std::find_if(ahead_.begin(), near, [&](const Placed& each) {
             return each.operation.op == Op::map && each.operation.pages() == unmap.operation.pages() &&
-                   each.operation.core != unmap.operation.core &&
-                   each.operation.time - unmap.operation.time <= swap_interval;
+                   each.operation.core != unmap.operation.core;
         });
         if (late == near) {
             ++without_map_;

@@ -172,6 +172,17 @@ TEST_F(Capture, KeepsItsOwnInvalidations) {
         (Lines{"unmap iova=0x1000 size=4096", "invalidate drain all-pages", "wait", "await-wait count=1"}));
 }
 
+TEST_F(Capture, LetsAnInterruptedUnmapReturnOnlyAfterItsOwnInvalidation) {
+    const auto invalidate = [](Address iova) {
+        return fmt::format("t-1 [000] 5.1: qi_submit: iotlb_inv dmar0: 0x30032 {:#x} 0x0 0x0\n", iova);
+    };
+    const Lines lines = derived(map(0, 0x1000) + map(0, 0x2000) + unmap(0, 0x1000) + unmap(0, 0x2000) +
+                                invalidate(0x2000) + invalidate(0x1000));
+    EXPECT_EQ(Lines(lines.end() - 6, lines.end()),
+              (Lines{"await-wait count=1", "unmap-return iova=0x2000 size=4096", "invalidate iova=0x1000",
+                     "wait", "await-wait count=2", "unmap-return iova=0x1000 size=4096"}));
+}
+
 TEST_F(Capture, HasEachRepairCounted) {
     EXPECT_TRUE(mentions(read(unmap(1, 0x1000) + map(2, 0x1000)).notes, "put back in order: 1."));
     EXPECT_TRUE(mentions(read(unmap(1, 0x1000) + map(1, 0x1000)).notes, "is assumed: 1."));
