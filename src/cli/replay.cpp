@@ -11,12 +11,25 @@ report::Report simulate(trace::TraceFile& trace, const config::Config& config) {
     return sim::replay(trace, config, std::ref(bar));
 }
 
+/// A run file is given for its hardware, and nearly every one names a protection too.
+void pass_over_protection_of_run_file(const trace::Header& header, Inputs& inputs) {
+    const config::Config config(inputs.assignments);
+    const Location where = config.setting(config::protection).where;
+    if (where.line == 0 || sim::keeps_protection(header, config)) return;
+    warn(where.to_string() +
+         ": protection has no effect here; a replay keeps the trace's own addresses and invalidations");
+    std::erase_if(inputs.assignments, [&](const config::Assignment& each) {
+        return each.key == config::protection.key() && each.where.line > 0;
+    });
+}
+
 void replay(const Arguments& arguments) {
     const report::Format format = arguments.format();
     trace::TraceFile trace(arguments["TRACE"]);
     const auto run_file = arguments.find("--config");
-    const config::Config config =
-        Inputs(arguments, run_file, sim::replay_defaults(trace.header(), !run_file)).resolve();
+    Inputs inputs(arguments, run_file, sim::replay_defaults(trace.header(), !run_file));
+    pass_over_protection_of_run_file(trace.header(), inputs);
+    const config::Config config = inputs.resolve();
     const report::Report report = simulate(trace, config);
     warn_of_unused_keys(config, config::Config(sim::replay_defaults(trace.header())));
     print_report(report, format);

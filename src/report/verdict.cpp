@@ -18,104 +18,174 @@ namespace {
 
 /// A resource that is busy for this share of the time, in percent, counts as full.
 constexpr double saturated = 95;
+/// Where no resource is full, protection gets the blame if it takes this share of the time.
+constexpr double substantial = 25;
 
 struct Verdict {
     std::string name;
     std::string reason;
 };
+using Finding = std::optional<Verdict>;
+
+template <class... Arguments>
+Verdict verdict(const char* name, fmt::format_string<Arguments...> reason, Arguments&&... arguments) {
+    return {name, fmt::format(reason, std::forward<Arguments>(arguments)...)};
+}
 
 class Judge {
 public:
     explicit Judge(const Metrics& metrics) : metrics_(metrics) {}
 
-    /// Follows the path from the wire to the software, and stops at the first full resource.
+    /// Follows the path from the wire to the software, and stops at the first limit.
     Verdict decide() const {
-        const double wire = std::max(at("wire_rx_percent"), at("wire_tx_percent"));
-        const bool keeps_up = at("drop_percent") < 0.1 && at("rx_buffer_percent") < 50;
-        if (keeps_up && wire >= 99) {
-            return {"wire",
-                    fmt::format("The wire is the limit: it is {:.0f}% busy, and the host keeps up.", wire)};
+        for (const auto look :
+             {&Judge::demand_met, &Judge::full_resource, &Judge::stalled_engine, &Judge::too_few_in_flight}) {
+            if (const Finding finding = (this->*look)()) return *finding;
         }
-        if (at("memory_busy_percent") >= saturated)
-            return {"memory", "Memory is the limit: its bandwidth is used up."};
-        const double link = std::max(at("engine_sending_percent"), at("pcie_downstream_percent"));
-        if (link >= saturated) return full_link(link);
-        if (at("engine_idle_percent") <= 100 - saturated) {
-            const bool writes = at("engine_write_stall_percent") >= at("engine_read_stall_percent");
-            return stalled_engine(writes ? "write" : "read");
-        }
-        return starved_engine(keeps_up, wire);
+        return starved_engine();
     }
 
 private:
-    double at(const std::string& name) const { return metrics_.number(name).value_or(0); }
+    /// Where the credits or the tag of a write or a read are held, in nanoseconds.
+    struct Hold {
+        std::string kind;
+        double link;
+        double translation;
+        double memory;
 
-    static Verdict full_link(double busy) {
-        return {"pcie", fmt::format("The PCIe link is the limit: it is sending {:.0f}% of the time.", busy)};
+        double total() const { return link + translation + memory; }
+        double translation_percent() const { return total() > 0 ? 100 * translation / total() : 0; }
+    };
+
+    bool has(const std::string& name) const { return metrics_.number(name).has_value(); }
+    double at(const std::string& name) const { return metrics_.number(name).value_or(0); }
+    double wire() const { return std::max(at("wire_rx_percent"), at("wire_tx_percent")); }
+
+    Hold hold(const std::string& kind) const {
+        // If TLPs queue for the root complex's buffer, its lines are what is scarce, and the link holds none.
+        const bool buffer_is_scarce = at(kind + "_buffer_percent") >= saturated;
+        return {kind, buffer_is_scarce ? 0 : at(kind + "_hold_link_ns"), at(kind + "_hold_translation_ns"),
+                at(kind + "_hold_memory_ns")};
+    }
+
+    /// A buffer that is still filling has dropped nothing yet, so drops alone do not tell.
+    bool keeps_up() const {
+        return at("drop_percent") - at("replay_drop_percent") < 0.1 && at("rx_buffer_percent") < 50 &&
+               at("rx_buffer_growth_percent") < 2 && at("engine_idle_percent") > 0.5;
+    }
+
+    Finding demand_met() const {
+        if (!keeps_up()) return {};
+        if (at("replay_drop_percent") >= 0.1) {
+            return verdict("offered-load",
+                           "The trace is the limit: the hardware keeps up, but {:.1f}% of the packets were "
+                           "dropped when it was recorded, and stay dropped.",
+                           at("replay_drop_percent"));
+        }
+        if (wire() >= 99)
+            return verdict("wire", "The wire is the limit: it is {:.0f}% busy, and the host keeps up.",
+                           wire());
+        if (has("offered_gbps") && at("throughput_gbps") >= 0.97 * at("offered_gbps")) {
+            return verdict("offered-load", "The offered load is the limit: the host keeps up with it.");
+        }
+        return {};
+    }
+
+    Finding full_resource() const {
+        if (at("memory_busy_percent") >= saturated)
+            return verdict("memory", "Memory is the limit: its bandwidth is used up.");
+        if (at("invalidation_queue_busy_percent") >= saturated) {
+            return verdict("translation",
+                           "Invalidation is the limit: the IOMMU's queue is busy all the time.");
+        }
+        // Nothing else could then gain more than a tenth.
+        const double link = std::max(at("engine_sending_percent"), at("pcie_downstream_percent"));
+        if (link >= 90)
+            return verdict("pcie", "The PCIe link is the limit: it is sending {:.0f}% of the time.", link);
+        return {};
     }
 
     /// By Little's law the rate is the credits divided by how long each is held, so blame the hold.
-    Verdict stalled_engine(const std::string& kind) const {
-        const double stalled = at("engine_" + kind + "_stall_percent");
-        const double link = at(kind + "_hold_link_ns");
-        const double translation = at(kind + "_hold_translation_ns");
-        const double memory = at(kind + "_hold_memory_ns");
-        const double buffer = at(kind + "_hold_buffer_ns");
-        const double total = link + buffer + translation + memory;
-        // If TLPs queue for the root complex's buffer, its lines are what is scarce, and the link holds none.
-        const double link_share = at(kind + "_buffer_percent") >= saturated ? 0 : link;
-        const auto reason = [&](std::string_view culprit, double share, std::string_view where) {
-            return fmt::format(
-                "{} is the limit: the DMA engine waits for {} {:.0f}% of the time, and a {} spends {:.0f} ns "
-                "of its {:.0f} ns round trip {}.",
-                culprit, kind == "write" ? "credits" : "read tags or credits", stalled, kind, share, total,
-                where);
+    Finding stalled_engine() const {
+        if (at("engine_idle_percent") > 100 - saturated) return {};
+        const Hold held =
+            hold(at("engine_write_stall_percent") >= at("engine_read_stall_percent") ? "write" : "read");
+        const double stalled = at("engine_" + held.kind + "_stall_percent");
+        const auto blame = [&](const char* name, const char* culprit, double part, const char* where) {
+            return verdict(name,
+                           "{} is the limit: the DMA engine is stalled {:.0f}% of the time, and a {} spends "
+                           "{:.0f} ns {}, of the {:.0f} ns that it holds its credits or buffer.",
+                           culprit, stalled, held.kind, part, where, held.total());
         };
-        const bool explains_the_stall = 100 * translation >= stalled * (link_share + translation + memory);
-        if (translation > 0 && (explains_the_stall || translation >= std::max(link_share, memory))) {
-            return {"translation", reason("Translation", translation, "waiting for the IOMMU")};
+        if (held.translation > 0 &&
+            (held.translation_percent() >= stalled || held.translation >= std::max(held.link, held.memory))) {
+            return blame("translation", "Translation", held.translation, "waiting for the IOMMU");
         }
-        if (memory > link_share) return {"memory", reason("Memory latency", memory, "waiting for memory")};
-        return {"pcie", reason("PCIe flow control", link, "on the link")};
+        if (held.memory > held.link)
+            return blame("memory", "Memory latency", held.memory, "waiting for memory");
+        return blame("pcie", "PCIe flow control", held.link, "on the link");
+    }
+
+    /// Nothing is full, but each transfer waits for an earlier one.
+    Finding too_few_in_flight() const {
+        const double translating =
+            hold(at("rx_throughput_gbps") >= at("tx_throughput_gbps") ? "write" : "read")
+                .translation_percent();
+        const bool queue_is_full = at("dma_queue_percent") >= saturated;
+        if (queue_is_full && translating >= substantial) {
+            return verdict("translation",
+                           "Translation is the limit: the device's queue is full, and each transfer waits "
+                           "for the IOMMU for {:.0f}% of its round trip.",
+                           translating);
+        }
+        if (queue_is_full)
+            return verdict(
+                "device", "The device is the limit: its queue of transfers is full while the link has room.");
+
+        const double invalidating = at("replay_invalidation_wait_percent");
+        if (invalidating + at("replay_dma_wait_percent") < saturated || !keeps_up()) return {};
+        const double walking = at("replay_dma_wait_percent") * translating / 100;
+        if (invalidating + walking >= substantial) {
+            return verdict("translation",
+                           "The IOMMU is the limit: the trace waits for invalidations {:.0f}% of the time, "
+                           "and for translation about {:.0f}%.",
+                           invalidating, walking);
+        }
+        return verdict("device", "The trace is the limit: it has too few DMAs in flight to fill the link.");
     }
 
     /// The DMA engine has time to spare, so whatever feeds it is the limit.
-    Verdict starved_engine(bool keeps_up, double wire) const {
+    Verdict starved_engine() const {
         if (at("cpu_busiest_percent") >= saturated) {
-            return {"cpu", fmt::format("The CPU is the limit: a core is {:.0f}% busy, and {:.0f}% of all CPU "
-                                       "time goes on waiting for invalidations.",
-                                       at("cpu_busiest_percent"), at("cpu_invalidation_wait_percent"))};
+            return verdict("cpu",
+                           "The CPU is the limit: a core is {:.0f}% busy, and {:.0f}% of all CPU time goes "
+                           "on waiting for invalidations.",
+                           at("cpu_busiest_percent"), at("cpu_invalidation_wait_percent"));
         }
-        if (at("dma_queue_percent") >= saturated) {
-            return {"device",
-                    "The device is the limit: its queue of transfers is full while the link has room."};
+        if (!keeps_up() && at("ring_drop_percent") * 2 > at("drop_percent")) {
+            return verdict("cpu",
+                           "Software is the limit: it refills the Rx rings too late, and {:.1f}% of packets "
+                           "find theirs empty.",
+                           at("ring_drop_percent"));
         }
-        if (at("replay_invalidation_wait_percent") >= 50) {
-            return {"translation",
-                    fmt::format("Invalidation is the limit: the trace is held up by it {:.0f}% of the time.",
-                                at("replay_invalidation_wait_percent"))};
-        }
-        if (at("replay_dma_wait_percent") + at("replay_invalidation_wait_percent") >= saturated) {
-            return {"device", "The trace is the limit: it has too few DMAs in flight to fill the link."};
-        }
-        if (!keeps_up && at("ring_drop_percent") * 2 > at("drop_percent")) {
-            return {"cpu", fmt::format("Software is the limit: it refills the Rx rings too late, and {:.1f}% "
-                                       "of packets find theirs empty.",
-                                       at("ring_drop_percent"))};
-        }
-        if (!keeps_up) {
-            return {"device", fmt::format("The NIC is the limit: the link has room, but its input buffer is "
-                                          "{:.0f}% full and {:.1f}% of packets are dropped.",
-                                          at("rx_buffer_percent"), at("drop_percent"))};
-        }
-        if (wire >= saturated)
-            return {"wire", fmt::format("The wire is the limit: it is {:.0f}% busy.", wire)};
-        if (at("tx_buffer_full_percent") >= saturated) {
-            return {
+        if (!keeps_up())
+            return verdict(
                 "device",
-                "The NIC is the limit: its output buffer is too small to read far enough ahead of the wire."};
+                "The NIC is the limit: the link has room, but packets pile up in its input buffer.");
+        if (wire() >= saturated) return verdict("wire", "The wire is the limit: it is {:.0f}% busy.", wire());
+        if (at("tx_buffer_full_percent") >= saturated) {
+            return verdict(
+                "device",
+                "The NIC is the limit: its output buffer is too small to read far enough ahead of the wire.");
         }
-        return {"offered-load", "The offered load is the limit: nothing in the host is full."};
+        if (at("tx_ring_full_percent") >= 50) {
+            return verdict("device",
+                           "The Tx rings are the limit: senders wait for room {:.0f}% of the time, while the "
+                           "wire has some.",
+                           at("tx_ring_full_percent"));
+        }
+        return verdict("offered-load", "The {} is the limit: nothing in the host is full.",
+                       has("replay_dma_wait_percent") ? "trace's own pace" : "offered load");
     }
 
     const Metrics& metrics_;
@@ -124,9 +194,9 @@ private:
 }  // namespace
 
 void add_verdict(Metrics& metrics) {
-    const Verdict verdict = Judge(metrics).decide();
-    metrics.set(bottleneck, Value{verdict.name});
-    metrics.set(bottleneck_reason, Value{verdict.reason});
+    const Verdict decided = Judge(metrics).decide();
+    metrics.set(bottleneck, Value{decided.name});
+    metrics.set(bottleneck_reason, Value{decided.reason});
 }
 
 }  // namespace iommusim::report

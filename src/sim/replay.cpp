@@ -12,15 +12,23 @@ config::Assignments replay_defaults(const trace::Header& header, bool with_recor
     return assignments;
 }
 
+bool keeps_protection(const trace::Header& header, const config::Config& config) {
+    const std::string protection = config[config::protection];
+    return protection == as_captured ||
+           protection == config::Config(replay_defaults(header))[config::protection];
+}
+
+void check_replay(const trace::Header& header, const config::Config& config) {
+    if (!keeps_protection(header, config)) {
+        config.reject({&config::protection},
+                      "a replay keeps the trace's own addresses and invalidations; set it to as-captured");
+    }
+    hardware::check(config);
+}
+
 report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress) {
     const ReportBuilder builder;
-    const config::Config recorded(replay_defaults(trace.header()));
-    if (config[config::protection] != as_captured &&
-        config[config::protection] != recorded[config::protection]) {
-        config.reject(
-            {&config::protection},
-            "a replay keeps the trace's own addresses and invalidations; add --set protection=as-captured");
-    }
+    check_replay(trace.header(), config);
     trace::Source& source = trace.operations(config);
     trace::Replayer replayer(source, trace.file(), config);
     const auto on_progress = [&](Time now) {
@@ -28,7 +36,7 @@ report::Report replay(trace::TraceFile& trace, const config::Config& config, con
     };
     report::Report report =
         builder.build(config, hardware::simulate(config, replayer, {nullptr, on_progress}));
-    report.notes = source.notes();
+    for (std::string& note : source.notes()) report.notes.push_back(std::move(note));
     return report;
 }
 

@@ -14,6 +14,12 @@ inline constexpr std::string_view as_captured = "as-captured";
 /// false.
 config::Assignments replay_defaults(const trace::Header& header, bool with_recorded = true);
 
+/// Whether the protection that `config` names is the trace's own, as a replay needs.
+bool keeps_protection(const trace::Header& header, const config::Config& config);
+
+/// Throws whatever a replay would throw about its configuration.
+void check_replay(const trace::Header& header, const config::Config& config);
+
 report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress = {});
 
 }  // namespace iommusim::sim

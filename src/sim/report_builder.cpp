@@ -38,13 +38,22 @@ report::Record config_record(const config::Config& config) {
 
 report::Report ReportBuilder::build(const config::Config& config, report::Metrics metrics) const {
     report::add_verdict(metrics);
+    std::vector<std::string> notes;
+    if (metrics.number("probes") == 0)
+        notes.emplace_back("Nothing was unmapped, so safety.probe_unmapped had nothing to probe.");
+    if (metrics.number("replay_drop_percent") > 0) {
+        notes.emplace_back(
+            "Packets that were dropped in the recorded run stay dropped, so faster hardware cannot deliver "
+            "more. 'trace generate' makes a trace without such drops.");
+    }
     const std::chrono::duration<double> wall_time = std::chrono::steady_clock::now() - started_;
     return {.metrics = std::move(metrics),
             .config = config_record(config),
             .meta = {{"version", version()},
                      {"build_type", std::string(IOMMUSIM_BUILD_TYPE)},
                      {"compiler", std::string(__VERSION__)},
-                     {"wall_seconds", wall_time.count()}}};
+                     {"wall_seconds", wall_time.count()}},
+            .notes = std::move(notes)};
 }
 
 }  // namespace iommusim::sim

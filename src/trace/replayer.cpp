@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/statistics.h"
 #include "trace/text_format.h"
 
 namespace iommusim::trace {
@@ -22,6 +23,8 @@ const report::Metric invalidation_hold{
     "Time for which a replay was behind its pace, awaiting an invalidation"};
 const report::Metric dma_hold{report::Section::software, "replay_dma_wait_percent", "%",
                               "Time for which a replay was behind its pace, awaiting a DMA"};
+const report::Metric recorded_drop_share{report::Section::software, "replay_drop_percent", "%",
+                                         "Packets that the trace records as dropped, and that stay dropped"};
 
 }  // namespace
 
@@ -87,6 +90,8 @@ void Replayer::play(Fifo<Pending>& lane, Time now, Hardware& hardware) {
     pending.operation.time = now;
     if (pending.operation.op == Op::wait) ++waits_.started;
     if (pending.operation.op == Op::dma) ++transfers_.started;
+    if (pending.operation.op == Op::packet) ++packets_played_;
+    if (pending.operation.has(flag::dropped)) ++recorded_drops_;
     try {
         hardware.apply(pending.operation);
     } catch (const Refusal& refusal) {
@@ -122,11 +127,13 @@ void Replayer::account_hold(Time now) {
 
 void Replayer::begin_window(Time /*now*/) {
     held_by_invalidation_ = held_by_dma_ = {};
+    packets_played_ = recorded_drops_ = 0;
 }
 
 void Replayer::report(const report::Window& window, report::Metrics& metrics) const {
     metrics.set(invalidation_hold, window.percent_of_time(held_by_invalidation_));
     metrics.set(dma_hold, window.percent_of_time(held_by_dma_));
+    metrics.set(recorded_drop_share, percent(recorded_drops_, packets_played_));
 }
 
 }  // namespace iommusim::trace

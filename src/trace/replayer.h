@@ -70,6 +70,8 @@ private:
     Time hold_since_{};
     Time held_by_invalidation_{};
     Time held_by_dma_{};
+    std::uint64_t packets_played_ = 0;
+    std::uint64_t recorded_drops_ = 0;
 };
 
 }  // namespace iommusim::trace

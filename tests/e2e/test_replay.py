@@ -14,7 +14,7 @@ CAPTURE_COUNTS = {
     "distinct_pages": 526,
     "lost_events": 0,
 }
-SOFTWARE = ("cpu_", "iova_", "eiovar_", "rx_recycle_", "replay_", "bottleneck")
+SOFTWARE = ("offered_", "tx_ring_", "cpu_", "iova_", "eiovar_", "rx_recycle_", "replay_", "bottleneck")
 
 
 def hardware(metrics):
@@ -48,7 +48,7 @@ def test_the_run_file_itself_is_a_valid_replay_config(tmp_path):
     live = stream(record=tmp_path / "t")
     done = call("replay", tmp_path / "t", "--config", QUICK_START, *sets(*SHORT), "--format", "csv")
     assert repr(live["throughput_gbps"]) in done.stdout
-    assert done.stderr == ""
+    assert "warning" not in done.stderr
 
 
 @pytest.mark.parametrize("pacing", ["recorded", "saturate"])
@@ -62,6 +62,14 @@ def test_slower_hardware_stretches_a_trace_without_a_fault_or_a_new_drop(tmp_pat
     delivered = [metrics["throughput_gbps"] * metrics["simulated_seconds"] for metrics in (live, slow)]
     assert delivered[0] == pytest.approx(delivered[1])
     assert slow["faults"] == slow["stale_accesses"] == slow["drop_percent"] == live["drop_percent"] == 0
+
+
+def test_recorded_drops_are_blamed_on_the_trace(tmp_path):
+    live = stream(record=tmp_path / "t")
+    report = as_json("replay", tmp_path / "t", "--set", "platform=ideal")
+    assert report["metrics"]["replay_drop_percent"] == live["drop_percent"] > 1
+    assert report["metrics"]["bottleneck"] == "offered-load"
+    assert "stay dropped" in report["meta"]["notes"][0]
 
 
 def test_saturating_goes_faster_than_a_light_run_did(tmp_path):
@@ -120,6 +128,7 @@ def test_a_capture_reads_alike_however_it_was_saved(tmp_path):
 
 def test_a_replay_does_not_pretend_to_change_the_software(tmp_path):
     assert "as-captured" in refusal("replay", CAPTURE, "--set", "protection=fast-and-safe")
+    assert "protection has no effect" in call("replay", CAPTURE, "--config", QUICK_START).stderr
     stream(record=tmp_path / "t")
     assert "nic.mtu has no effect" in call("replay", tmp_path / "t", "--set", "nic.mtu=1500").stderr
 

@@ -1,7 +1,7 @@
 """The whole machine on packet streams."""
 
 import pytest
-from program import dma, stream
+from program import DMA, SHORT, call, dma, sets, stream
 
 STRICT = [
     "linux-strict",
@@ -90,6 +90,10 @@ def test_a_hint_across_a_reclaim_is_caught(hint, stale):
     assert (metrics["stale_accesses"] > 0) == stale
 
 
+def test_a_probe_that_had_nothing_to_probe_says_so():
+    assert "nothing to probe" in call("run", DMA, *sets(*SHORT, "safety.probe_unmapped=true")).stdout
+
+
 def test_deferring_widens_exposure():
     light = ("nic.descriptor_pages=1", "workload.offered_load=10Gbps")
     strict, deferred = stream(*light), stream(*light, "protection=linux-deferred", "run.duration=10ms")
@@ -108,6 +112,16 @@ def test_eiovar_removes_the_search_that_ring_interference_causes():
     )
     assert stream(*one_core, "protection=rbtree-strict")["iova_search_length_mean"] > 5
     assert stream(*one_core, "protection=eiovar-strict")["iova_search_length_mean"] < 1
+
+
+@pytest.mark.parametrize("keys", [["nic.tx_buffer=1KiB"], ["device.latency=50us", "memory.read_latency=5us"]])
+def test_shares_stay_between_0_and_100(keys):
+    metrics = stream("workload.direction=tx", *keys)
+    shares = {
+        name: value for name, value in metrics.items() if name.endswith("_percent") and value is not None
+    }
+    assert all(0 <= share <= 100 for share in shares.values())
+    assert sum(share for name, share in shares.items() if name.startswith("engine_")) == pytest.approx(100)
 
 
 def test_the_seed_alone_decides_the_metrics():
@@ -132,6 +146,21 @@ def test_running_ahead_of_the_systemc_kernel_changes_nothing():
         (stream, ["protection=fast-and-safe", "iommu.ptcache_l3.entries=0"], "translation"),
         (stream, ["protection=off", "nic.rx_pipeline=1"], "device"),
         (stream, ["protection=off", "workload.direction=tx", "nic.tx_buffer=4KiB"], "device"),
+        (stream, ["nic.rx_buffer=16MiB", "nic.ring_size=4096"], "translation"),
+        (
+            stream,
+            ["protection=off", "nic.rx_pipeline=1", "nic.rx_buffer=1GiB", "nic.ring_size=8192"],
+            "device",
+        ),
+        (
+            stream,
+            ["protection=off", "workload.direction=tx", "nic.ring_size=16", "workload.cores=1"],
+            "device",
+        ),
+        (stream, ["protection=off", "workload.offered_load=94Gbps"], "offered-load"),
+        (stream, ["iommu.invalidation.service_time=2us"], "translation"),
+        (stream, ["pcie.lanes=8"], "pcie"),
+        (dma, ["device.queue_depth=1", "iommu.walk_step_latency=2us"], "translation"),
         (dma, ["protection=off", "device.queue_depth=2"], "device"),
         (dma, ["workload.direction=read", "workload.transfer_size=64", "iommu.walkers=1"], "translation"),
     ],

@@ -24,6 +24,8 @@ const Metric ring_drop_share{Section::result, "ring_drop_percent", "%",
                              "The part of that for which the Rx ring was empty"};
 const Metric wire_share{Section::occupancy, "wire_rx_percent", "%", "Time in which a packet was arriving"};
 const Metric buffer_share{Section::occupancy, "rx_buffer_percent", "%", "The NIC's input buffer in use"};
+const Metric buffer_growth{Section::occupancy, "rx_buffer_growth_percent", "%",
+                           "Bytes by which it grew over the window, of those that arrived"};
 
 }  // namespace
 
@@ -53,6 +55,7 @@ trace::Flags RxPath::receive(device::Ring& ring, const trace::Operation& packet)
     used_ = true;
     last_arrival_ = now();
     ++counts_.packets;
+    counts_.bytes += packet.size;
     counts_.wire_busy += wire_.time_for(packet.size);
     const trace::Flags dropped =
         packet.has(trace::flag::dropped) ? packet.flags : why_no_room(ring, packet.size);
@@ -92,7 +95,7 @@ void RxPath::transfer_sent(std::uint64_t frame) {
 }
 
 void RxPath::begin_window() {
-    counts_ = {};
+    counts_ = {.buffered_at_start = buffered_.level()};
     buffered_.restart(now());
 }
 
@@ -102,6 +105,9 @@ void RxPath::report(const report::Window& window, report::Metrics& metrics) {
     metrics.set(ring_drop_share, percent(counts_.ring_drops, counts_.packets));
     metrics.set(wire_share, window.percent_of_time(std::min(counts_.wire_busy, window.length())));
     metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+    metrics.set(
+        buffer_growth,
+        percent(buffered_.level() - std::min(buffered_.level(), counts_.buffered_at_start), counts_.bytes));
 }
 
 std::string RxPath::backlog() {

@@ -41,6 +41,8 @@ private:
         std::uint64_t buffer_drops = 0;
         std::uint64_t ring_drops = 0;
         Time wire_busy{};
+        Bytes bytes = 0;
+        Bytes buffered_at_start = 0;
     };
 
     trace::Flags why_no_room(const device::Ring& ring, Bytes frame) const;

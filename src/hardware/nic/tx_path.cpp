@@ -1,5 +1,7 @@
 #include "hardware/nic/tx_path.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace iommusim::hardware {
@@ -89,7 +91,8 @@ void TxPath::begin_window() {
 void TxPath::report(const report::Window& /*window*/, report::Metrics& metrics) {
     if (frames_.tail() == 0) return;
     metrics.set(wire_share, 100 * sending_.mean(now()));
-    metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+    metrics.set(buffer_share,
+                percent(std::min(buffered_.mean(now()), static_cast<double>(capacity_)), capacity_));
     metrics.set(full_share, 100 * full_.mean(now()));
 }
 

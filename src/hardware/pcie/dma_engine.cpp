@@ -215,17 +215,18 @@ void DmaEngine::account_for_silence(Time time) {
 
 void DmaEngine::begin_window() {
     idle_ = reads_.stalled = writes_.stalled = {};
-    accounted_ = std::max(accounted_, now());
+    accounted_from_ = accounted_ = std::max(accounted_, now());
     read_pool_.begin_window(now());
 }
 
-void DmaEngine::report(const report::Window& window, report::Metrics& metrics) {
+void DmaEngine::report(const report::Window& /*window*/, report::Metrics& metrics) {
     account_for_silence(now());
-    metrics.set(sending_share, window.percent_of_time(std::max(
-                                   Time{}, window.length() - writes_.stalled - reads_.stalled - idle_)));
-    metrics.set(write_stall_share, window.percent_of_time(writes_.stalled));
-    metrics.set(read_stall_share, window.percent_of_time(reads_.stalled));
-    metrics.set(idle_share, window.percent_of_time(idle_));
+    // The engine runs a little ahead, so its shares are of the time that it has accounted for.
+    const Time total = accounted_ - accounted_from_;
+    metrics.set(sending_share, percent(total - writes_.stalled - reads_.stalled - idle_, total));
+    metrics.set(write_stall_share, percent(writes_.stalled, total));
+    metrics.set(read_stall_share, percent(reads_.stalled, total));
+    metrics.set(idle_share, percent(idle_, total));
     for (std::size_t kind = 0; kind < read_pool_shares.size(); ++kind) {
         metrics.set(read_pool_shares[kind], read_pool_.percent_in_use(now(), kind));
     }

@@ -106,6 +106,7 @@ private:
     Alarm done_alarm_;
 
     Time idle_{};
+    Time accounted_from_{};
     Time accounted_{};
 };
 

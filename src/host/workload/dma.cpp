@@ -46,6 +46,9 @@ public:
     }
 
     void notify(const trace::Notice& /*notice*/) override { room_.wake_one(); }
+    void report(const report::Window& /*window*/, report::Metrics& metrics) override {
+        load_.report(metrics);
+    }
 
 private:
     Task issue() {

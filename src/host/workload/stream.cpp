@@ -30,6 +30,8 @@ const config::Count packet_cost{
 
 const report::Metric recycle_share{report::Section::software, "rx_recycle_percent", "%",
                                    "Rx pages posted that were still mapped from an earlier use"};
+const report::Metric tx_full_share{report::Section::software, "tx_ring_full_percent", "%",
+                                   "Time in which a sender waited for room in its Tx ring"};
 
 /// IP and TCP with timestamps.
 constexpr Bytes header_bytes = 52;
@@ -85,6 +87,7 @@ public:
 
     void begin_window() override {
         for (Channel& channel : channels_) channel.rx().counts() = {};
+        blocked_senders_.restart(timeline_.now());
     }
 
     void report(const report::Window& /*window*/, report::Metrics& metrics) override {
@@ -94,6 +97,9 @@ public:
             total.recycled_pages += channel.rx().counts().recycled_pages;
         }
         metrics.set(recycle_share, percent(total.recycled_pages, total.posted_pages));
+        if (load_.device_reads)
+            metrics.set(tx_full_share, percent(blocked_senders_.mean(timeline_.now()), senders()));
+        load_.report(metrics);
     }
 
 private:
@@ -119,7 +125,9 @@ private:
         const std::uint64_t burst = std::min<std::uint64_t>(burst_, channel.tx().room());
         for (Time due{};; due += load_.interval(burst * frame.payload, senders())) {
             co_await timeline_.until(due);
+            blocked_senders_.add(timeline_.now(), 1);
             while (channel.tx().room() < burst) co_await channel.tx().more_room();
+            blocked_senders_.remove(timeline_.now(), 1);
             co_await channel.core().run(transmit(channel, frame, burst));
         }
     }
@@ -147,6 +155,7 @@ private:
     std::deque<Channel> channels_;
     /// By flow.
     std::vector<std::uint32_t> unacknowledged_;
+    Gauge blocked_senders_;
 };
 
 const Workloads::Entry<StreamWorkload> entry{"stream"};

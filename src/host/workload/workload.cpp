@@ -15,11 +15,19 @@ const config::Rate offered_load{
     {"0.001Gbps", "100000Gbps"},
     "A fixed rate of application bytes, in each direction; auto is as fast as possible"};
 
+const report::Metric offered_rate{report::Section::result, "offered_gbps", "Gb/s",
+                                  "The fixed load, in all directions; null for a greedy sender"};
+
 }  // namespace
 
 Load::Load(const config::Config& config)
     : device_writes(config[direction] != Direction::read && config[direction] != Direction::tx),
       device_reads(config[direction] != Direction::write && config[direction] != Direction::rx),
       offered(config.find(offered_load)) {}
+
+void Load::report(report::Metrics& metrics) const {
+    if (offered)
+        metrics.set(offered_rate, offered->bits_per_second / 1e9 * (device_writes && device_reads ? 2 : 1));
+}
 
 }  // namespace iommusim::host

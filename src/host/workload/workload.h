@@ -29,6 +29,8 @@ struct Load {
         return offered ? offered->time_for(bytes * senders) : Time{};
     }
 
+    void report(report::Metrics& metrics) const;
+
     bool device_writes = false;
     bool device_reads = false;
     std::optional<BitRate> offered;

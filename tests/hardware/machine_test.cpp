@@ -1,0 +1,140 @@
+// The whole machine, driven through the seam.
+
+#include "hardware/machine.h"
+
+#include "tests/support/helpers.h"
+
+namespace iommusim::test {
+namespace {
+
+using namespace std::chrono_literals;
+using trace::Op;
+using trace::Operation;
+using Operations = std::vector<Operation>;
+namespace flag = trace::flag;
+
+/// Applies each operation at its time, whatever the hardware is doing.
+class Scripted final : public trace::Software {
+public:
+    explicit Scripted(Operations operations) : operations_(std::move(operations)) {}
+
+    void advance(Time now, trace::Hardware& hardware) override {
+        for (; next_time() <= now; ++next_) {
+            const trace::Flags fate = hardware.apply(operations_[next_]);
+            if (operations_[next_].op == Op::packet) fates.push_back(fate);
+        }
+    }
+    Time next_time() const override { return next_ < operations_.size() ? operations_[next_].time : never; }
+    void notify(Time now, const trace::Notice& /*notice*/) override {
+        notices_ns.push_back(to_nanoseconds(now));
+    }
+    void check_finished() const override {}
+    std::optional<double> progress(Time /*now*/) const override { return std::nullopt; }
+    void begin_window(Time /*now*/) override {}
+    void report(const report::Window& /*window*/, report::Metrics& /*metrics*/) const override {}
+
+    std::vector<trace::Flags> fates;
+    std::vector<double> notices_ns;
+
+private:
+    Operations operations_;
+    std::size_t next_ = 0;
+};
+
+/// Every clock ticks each 2 ns, in which the link carries 4 bytes. DMA is not translated.
+class WholeMachine : public testing::Test {
+protected:
+    void start(trace::Flags ring_flags, const Operations& traffic) {
+        Operations operations{
+            {.op = Op::bypass},
+            {.op = Op::ring, .size = 16, .flags = ring_flags},
+            {.op = Op::area, .size = page_bytes},
+            {.op = Op::area, .iova = page_bytes, .size = page_bytes, .flags = flag::completions}};
+        operations.insert(operations.end(), traffic.begin(), traffic.end());
+        software_ = std::make_unique<Scripted>(operations);
+        machine_.connect(*software_, machine_);
+    }
+    hardware::Machine& machine() { return machine_; }
+    const Scripted& software() const { return *software_; }
+
+private:
+    config::Config config_ =
+        configure({"platform=custom", "device.clock=500MHz", "device.latency=10ns",
+                   "root_complex.clock=500MHz", "pcie.generation=2", "pcie.lanes=4",
+                   "pcie.dllp.directions=none", "pcie.latency=20ns", "memory.read_latency=100ns",
+                   "memory.write_latency=40ns", "nic.link_rate=8Gbps", "nic.rx_buffer=64KiB"});
+    hardware::Machine machine_{"machine", config_};
+    std::unique_ptr<Scripted> software_;
+};
+
+// In nanoseconds.
+constexpr double edge = 2;
+constexpr double crossing = 20;
+constexpr double start_up = edge + 10;
+constexpr double tlp(double payload) {
+    return (20 + payload) / 4 * edge;
+}
+constexpr double read_of(double bytes) {
+    return start_up + tlp(0) + crossing + 100 + tlp(bytes) + crossing;
+}
+constexpr double descriptor_fetch = crossing + edge + read_of(16);
+constexpr double completion_write = tlp(64) + crossing + 40;
+
+constexpr Operation buffer(Bytes size) {
+    return {.op = Op::post, .iova = 0x10000, .size = size};
+}
+constexpr Operation packet(Bytes size) {
+    return {.op = Op::packet, .size = size};
+}
+
+TEST_F(WholeMachine, AReceivedPacketWaitsForItsDescriptorAndIsFollowedByItsCompletion) {
+    start(0, {buffer(page_bytes), {.op = Op::doorbell}, packet(300)});
+    sc_core::sc_start();
+    EXPECT_EQ(software().notices_ns,
+              std::vector{descriptor_fetch + start_up + tlp(256) + tlp(44) + completion_write});
+}
+
+TEST_F(WholeMachine, ASentFrameIsFetchedReadPutOnTheWireAndCompleted) {
+    start(flag::tx, {buffer(100), {.op = Op::doorbell}});
+    sc_core::sc_start();
+    constexpr double on_the_wire = 100 + 24;
+    EXPECT_EQ(software().notices_ns,
+              std::vector{descriptor_fetch + read_of(100) + on_the_wire + start_up + completion_write});
+}
+
+TEST_F(WholeMachine, APacketIsDroppedIfTheBufferIsFullOrTheRingIsEmpty) {
+    start(0, {buffer(40'000),
+              buffer(40'000),
+              {.op = Op::doorbell, .flags = flag::untimed},
+              packet(40'000),
+              packet(40'000),
+              packet(100),
+              packet(100)});
+    sc_core::sc_start();
+    EXPECT_EQ(software().fates, (std::vector<trace::Flags>{0, flag::buffer_full, 0, flag::ring_empty}));
+    EXPECT_EQ(machine().finish().number("drop_percent"), 50);
+}
+
+TEST_F(WholeMachine, StoppedWithWorkLeftItSaysWhatEachPartHolds) {
+    start(0, {buffer(40'000), {.op = Op::doorbell, .flags = flag::untimed}, packet(40'000)});
+    struct Stopper : sc_core::sc_module {
+        SC_CTOR(Stopper) { SC_THREAD(pause); }
+        void pause() {
+            wait(1, sc_core::SC_US);
+            sc_core::sc_pause();
+        }
+    } stopper("stopper");
+    sc_core::sc_start();
+    EXPECT_LE(machine().now(), 1us) << "the agenda ran past another process's event";
+    try {
+        machine().finish();
+        FAIL();
+    } catch (const SimulationError& error) {
+        EXPECT_TRUE(mentions(error.what(), "machine.nic.rx: 40000 bytes in the input buffer"));
+        EXPECT_TRUE(mentions(error.what(), "machine.link: posted credits are outstanding"));
+        EXPECT_TRUE(mentions(error.what(), "machine.dma_engine: 2 unfinished transfers"));
+    }
+}
+
+}  // namespace
+}  // namespace iommusim::test
