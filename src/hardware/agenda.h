@@ -49,6 +49,7 @@ private:
     static constexpr Key unset = std::numeric_limits<Key>::max() << rank_bits;
     static Key key_of(Time time, Key rank) { return (static_cast<Key>(time.count()) << rank_bits) | rank; }
 
+    void before_end_of_elaboration() override;
     void add(Alarm& alarm);
     void run();
 
