@@ -27,7 +27,7 @@ const Metric allocation_rate{Section::software,
 const Metric search_length{Section::software, "iova_search_length_mean", "nodes",
                            "Tree nodes stepped over for each allocation"};
 const Metric allocation_cost{Section::software, "iova_alloc_cycles_mean", "cycles",
-                             "CPU cost of each allocation"};
+                             "CPU cost of getting each buffer's IOVA"};
 const Metric free_cost{Section::software, "iova_free_cycles_mean", "cycles",
                        "CPU cost of freeing each buffer's IOVA"};
 
@@ -59,6 +59,7 @@ PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Clie
     if (!first) throw SimulationError("the IOVA allocator has run out of addresses");
 
     core.charge(cost_of_call());
+    ++counts_.requests;
     counts_.allocations += work_.carved == 0 ? 1 : 0;
     counts_.search_steps += work_.search_steps;
     counts_.allocation_cycles += cost_of_call();
@@ -84,7 +85,7 @@ void IovaSpace::begin_window() {
 void IovaSpace::report(const report::Window& window, report::Metrics& metrics) const {
     metrics.set(allocation_rate, window.per_page(counts_.allocations));
     metrics.set(search_length, ratio(counts_.search_steps, counts_.allocations));
-    metrics.set(allocation_cost, ratio(counts_.allocation_cycles, counts_.allocations));
+    metrics.set(allocation_cost, ratio(counts_.allocation_cycles, counts_.requests));
     metrics.set(free_cost, ratio(counts_.free_cycles, counts_.frees));
     allocator_->report(window, metrics);
 }

@@ -32,6 +32,7 @@ public:
 
 private:
     struct Counts {
+        std::uint64_t requests = 0;
         std::uint64_t allocations = 0;
         std::uint64_t search_steps = 0;
         std::uint64_t allocation_cycles = 0;
