@@ -1,5 +1,7 @@
 #include "base/output_file.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <fcntl.h>
@@ -21,7 +23,13 @@ namespace fs = std::filesystem;
 // Both formats allow whole streams end to end, so each block is packed on its own.
 constexpr std::size_t block_size = std::size_t{1} << 20;
 
-std::atomic<const char*> unfinished{nullptr};
+/// The temporary files of the outputs that are open, for the signal handler.
+std::array<std::atomic<const char*>, 8> unfinished{};
+
+void replace_unfinished(const char* before, const char* after) {
+    const auto place = std::ranges::find_if(unfinished, [&](const auto& path) { return path == before; });
+    if (place != unfinished.end()) *place = after;
+}
 
 std::string gzip(std::string& plain) {
     constexpr int gzip_wrapper = 16;
@@ -68,17 +76,19 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
     } else {
         target_ = fs::exists(path_, ignored) ? fs::canonical(path_).string() : path_;
         temporary_ = target_ + ".partial-" + std::to_string(getpid());
-        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor_ < 0 && errno == EEXIST)
+            throw InputError({path_}, "is named for two outputs, or " + temporary_ + " is in the way");
     }
     if (descriptor_ < 0) throw InputError({path_}, "cannot write: " + std::generic_category().message(errno));
-    if (!temporary_.empty()) unfinished = temporary_.c_str();
+    if (!temporary_.empty()) replace_unfinished(nullptr, temporary_.c_str());
 }
 
 OutputFile::~OutputFile() {
     if (descriptor_ >= 0) close(descriptor_);
     if (temporary_.empty()) return;
     unlink(temporary_.c_str());
-    unfinished = nullptr;
+    replace_unfinished(temporary_.c_str(), nullptr);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -102,7 +112,7 @@ void OutputFile::commit() {
     if (temporary_.empty()) return;
     if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail();
     if (rename(temporary_.c_str(), target_.c_str()) != 0) fail();
-    unfinished = nullptr;
+    replace_unfinished(temporary_.c_str(), nullptr);
     temporary_.clear();
 }
 
@@ -112,7 +122,9 @@ std::string_view OutputFile::plain_name() const {
 }
 
 void OutputFile::remove_unfinished() noexcept {
-    if (const char* path = unfinished) unlink(path);
+    for (const char* path : unfinished) {
+        if (path != nullptr) unlink(path);
+    }
 }
 
 void OutputFile::fail() const {

@@ -23,7 +23,7 @@ public:
     /// The name without a compression suffix.
     std::string_view plain_name() const;
 
-    /// Deletes the unfinished file, if there is one. Safe in a signal handler.
+    /// Deletes the unfinished files. Safe in a signal handler.
     static void remove_unfinished() noexcept;
 
 private:

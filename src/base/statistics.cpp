@@ -13,14 +13,23 @@ double Gauge::mean(Time now) const {
     return ratio(settled.area_, (now - started_).count()).value_or(static_cast<double>(level_));
 }
 
-std::optional<double> Histogram::percentile(double share, double scale) const {
-    std::uint64_t seen = 0;
+std::vector<std::pair<std::uint64_t, std::uint64_t>> Histogram::counts() const {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> result;
     for (std::uint64_t bucket = 0; bucket < buckets_.size(); ++bucket) {
-        seen += buckets_[bucket];
-        if (seen == 0 || static_cast<double>(seen) * 100 < share * static_cast<double>(count_)) continue;
         const std::uint64_t octave = bucket >> precision_bits;
         const std::uint64_t shift = octave == 0 ? 0 : octave - 1;
-        return scale * static_cast<double>((bucket - (shift << precision_bits)) << shift);
+        if (buckets_[bucket] > 0)
+            result.emplace_back((bucket - (shift << precision_bits)) << shift, buckets_[bucket]);
+    }
+    return result;
+}
+
+std::optional<double> Histogram::percentile(double share, double scale) const {
+    std::uint64_t seen = 0;
+    for (const auto& [value, times] : counts()) {
+        seen += times;
+        if (static_cast<double>(seen) * 100 >= share * static_cast<double>(count_))
+            return scale * static_cast<double>(value);
     }
     return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "iommusim/base/units.h"
@@ -68,6 +69,8 @@ public:
     std::optional<double> mean(double scale = 1) const { return ratio(sum_, count_, scale); }
     /// The smallest value that at least `share` percent of the samples do not exceed.
     std::optional<double> percentile(double share, double scale = 1) const;
+    /// Each value that occurred, in ascending order, and how often.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> counts() const;
 
 private:
     static constexpr unsigned precision_bits = 8;

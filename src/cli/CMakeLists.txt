@@ -1,19 +1,20 @@
 add_layer(cli
     SOURCES
-        command.cpp console.cpp inputs.cpp main.cpp
+        command.cpp console.cpp inputs.cpp main.cpp python_commands.cpp timeline_files.cpp
         alloc.cpp
         check.cpp
         compare.cpp
         metrics.cpp
         params.cpp
         replay.cpp
+        resolve.cpp
         run.cpp
         trace_cat.cpp
         trace_generate.cpp
         trace_import.cpp
         trace_info.cpp
     USES base config report iova trace sim
-    LIBRARIES CLI11::CLI11)
+    LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(iommusim)
 target_link_libraries(iommusim PRIVATE iommusim_cli)

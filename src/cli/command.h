@@ -44,7 +44,7 @@ private:
 /// A command is a constant in a file of its own.
 class Command {
 public:
-    /// `name` may have two words, as `trace info` does.
+    /// `name` may have two words, as `trace info` does. A command without help is not listed.
     Command(std::string name, std::string help, std::vector<Option> options,
             std::function<void(const Arguments&)> action);
     Command(const Command&) = delete;

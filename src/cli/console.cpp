@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <new>
 #include <system_error>
 #include <unistd.h>
 #include <utility>
@@ -46,6 +47,9 @@ int exit_status_of(const std::function<void()>& action) {
         return 0;
     } catch (const ExitStatus& exit) {
         return exit.status;
+    } catch (const std::bad_alloc&) {
+        static_cast<void>(std::fputs("error: out of memory\n", stderr));
+        return 1;
     } catch (const std::exception& error) {
         to_standard_error(fmt::format("error: {}\n", error.what()));
         return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;

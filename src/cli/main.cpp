@@ -1,12 +1,15 @@
 #include <csignal>
+#include <cstdlib>
 #include <map>
 
 #include <CLI/CLI.hpp>
+#include <sys/prctl.h>
 
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/python_commands.h"
 #include "iommusim/base/errors.h"
 #include "sim/report_builder.h"
 
@@ -25,10 +28,13 @@ void handle_signals() {
         if (std::signal(signal, clean_up_and_die) == SIG_IGN) static_cast<void>(std::signal(signal, SIG_IGN));
     }
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // The write then fails with a message.
+    // A sweep asks for this, so that killing it leaves no simulation behind.
+    if (std::getenv("IOMMUSIM_END_WITH_PARENT") != nullptr) prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 void add_command(CLI::App& parent, const std::string& name, const Command& command, Arguments& arguments) {
     CLI::App* app = parent.add_subcommand(name, command.help());
+    if (command.help().empty()) app->group("");
     for (const Option& option : command.options()) {
         CLI::Option* added = app->add_option(option.name, arguments.storage_for(option.name), option.help);
         added->type_name(option.value_name)->expected(1)->allow_extra_args(false);
@@ -48,6 +54,8 @@ void refuse_unknown_command(const CLI::App& app, const std::string& word) {
 }
 
 void dispatch(int argc, char** argv) {
+    if (argc > 1 && python_commands().contains(argv[1])) hand_to_python({argv + 1, argv + argc});
+
     CLI::App app("Simulates what IO memory protection costs, from a NIC's DMA engine to memory.", "iommusim");
     app.set_version_flag("--version", "iommusim " + sim::version());
     app.require_subcommand(1);
@@ -62,6 +70,7 @@ void dispatch(int argc, char** argv) {
                         ->require_subcommand(1);
         add_command(on_traces ? *trace : app, name.substr(name.find(' ') + 1), *command, arguments[name]);
     }
+    for (const auto& [name, help] : python_commands()) app.add_subcommand(name, help);
     if (argc > 1) refuse_unknown_command(app, argv[1]);
     if (argc > 2 && trace != nullptr && trace->get_name() == argv[1]) refuse_unknown_command(*trace, argv[2]);
     try {

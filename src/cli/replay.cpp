@@ -2,13 +2,14 @@
 
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/timeline_files.h"
 
 namespace iommusim::cli {
 namespace {
 
-report::Report simulate(trace::TraceFile& trace, const config::Config& config) {
+report::Report simulate(trace::TraceFile& trace, const config::Config& config, TimelineFiles& files) {
     ProgressBar bar("replay");
-    return sim::replay(trace, config, std::ref(bar));
+    return sim::replay(trace, config, std::ref(bar), files.timeline());
 }
 
 /// A run file is given for its hardware, and nearly every one names a protection too.
@@ -30,7 +31,10 @@ void replay(const Arguments& arguments) {
     Inputs inputs(arguments, run_file, sim::replay_defaults(trace.header(), !run_file));
     pass_over_protection_of_run_file(trace.header(), inputs);
     const config::Config config = inputs.resolve();
-    const report::Report report = simulate(trace, config);
+    inputs.files.push_back(arguments["TRACE"]);
+    TimelineFiles files(arguments, config, inputs.files);
+    const report::Report report = simulate(trace, config, files);
+    files.commit();
     warn_of_unused_keys(config, config::Config(sim::replay_defaults(trace.header())));
     print_report(report, format);
 }
@@ -41,7 +45,9 @@ const Command command{
     {trace_argument(),
      {"--config", "RUN", "A run file for the hardware, in place of the keys stored in the trace"},
      set_option(),
-     format_option()},
+     format_option(),
+     timeline_option(),
+     vcd_option()},
     replay};
 
 }  // namespace

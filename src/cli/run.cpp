@@ -2,13 +2,15 @@
 
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/timeline_files.h"
 
 namespace iommusim::cli {
 namespace {
 
-report::Report simulate(const config::Config& config, std::optional<OutputFile>& recording) {
+report::Report simulate(const config::Config& config, std::optional<OutputFile>& recording,
+                        TimelineFiles& files) {
     ProgressBar bar("run");
-    return sim::run(config, recording ? &*recording : nullptr, std::ref(bar));
+    return sim::run(config, recording ? &*recording : nullptr, std::ref(bar), files.timeline());
 }
 
 void run(const Arguments& arguments) {
@@ -16,11 +18,10 @@ void run(const Arguments& arguments) {
     Inputs inputs(arguments, arguments["RUN"]);
     const config::Config config = inputs.resolve();
     std::optional<OutputFile> recording;
-    if (const auto path = arguments.find("--record")) {
-        if (*path == "-") throw InputError({"--record"}, "the report goes to standard output; name a file");
-        recording.emplace(*path, inputs.files);
-    }
-    const report::Report report = simulate(config, recording);
+    open_beside_report(arguments, "--record", inputs.files, recording);
+    TimelineFiles files(arguments, config, inputs.files);
+    const report::Report report = simulate(config, recording, files);
+    files.commit();
     warn_of_unused_keys(config);
     print_report(report, format);
 }
@@ -30,6 +31,8 @@ const Command command{"run",
                       {run_file_argument(),
                        set_option(),
                        format_option(),
+                       timeline_option(),
+                       vcd_option(),
                        {"--record", "TRACE", "Also write the run's trace, for replay"}},
                       run};
 

@@ -22,7 +22,9 @@ Agenda::Agenda(const sc_core::sc_module_name& name, const config::Config& config
     : sc_module(name), quantum_(config[quantum]) {}
 
 // Not in the constructor: a process outlives its module, and a machine may be built only to check its keys.
-void Agenda::before_end_of_elaboration() { SC_METHOD(run); }
+void Agenda::before_end_of_elaboration() {
+    SC_METHOD(run);
+}
 
 void Agenda::add(Alarm& alarm) {
     if (alarms_.size() == 1U << rank_bits) throw std::logic_error("the agenda has too few rank bits");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -8,6 +9,12 @@ namespace iommusim::hardware {
 /// What a DMA is for. Misses are reported by it.
 enum class DmaKind : std::uint8_t { data_write, data_read, descriptor, completion, probe };
 inline constexpr std::size_t dma_kinds = 5;
+
+constexpr const char* name_of(DmaKind kind) {
+    constexpr std::array<const char*, dma_kinds> names{"data_write", "data_read", "descriptor", "completion",
+                                                       "probe"};
+    return names[static_cast<std::size_t>(kind)];
+}
 
 constexpr bool is_read(DmaKind kind) {
     return kind != DmaKind::data_write && kind != DmaKind::completion;

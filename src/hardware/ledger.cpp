@@ -32,6 +32,7 @@ const Metric segment_rate{Section::software, "tx_segments_per_page", "frames",
                           "All frames posted to the Tx rings"};
 const Metric call_rate{Section::software, "dma_calls_per_second", "1/s", "Maps plus unmaps"};
 
+constexpr std::size_t reuses_listed = 500;
 constexpr std::array reuse_percentiles{10, 25, 50, 75, 90, 99};
 const std::deque<Metric> reuse_distances = [] {
     std::deque<Metric> metrics;
@@ -73,7 +74,10 @@ void Ledger::note_post(const trace::Operation& post) {
     const std::uint64_t region = post.pages().first >> paging::span_shift(paging::mib_level);
     const auto last_use = std::find(recent_regions_.rbegin(), recent_regions_.rend(), region);
     if (last_use != recent_regions_.rend()) {
-        counts_.reuse_distance.add(last_use - recent_regions_.rbegin());
+        const auto distance = last_use - recent_regions_.rbegin();
+        counts_.reuse_distance.add(distance);
+        if (counts_.first_reuse_distances.size() < reuses_listed)
+            counts_.first_reuse_distances.push_back(static_cast<double>(distance));
         recent_regions_.erase(std::prev(last_use.base()));
     }
     recent_regions_.push_back(region);
@@ -97,10 +101,19 @@ report::Window Ledger::report(Time now, report::Metrics& metrics) const {
 
     metrics.set(ack_rate, window.per_page(counts_.acks));
     metrics.set(segment_rate, window.per_page(counts_.tx_frames));
+    return window;
+}
+
+void Ledger::report_reuse(report::Metrics& metrics) const {
+    for (const auto& [distance, times] : counts_.reuse_distance.counts()) {
+        metrics.details()["reuse_distance"].push_back(static_cast<double>(distance));
+        metrics.details()["reuse_count"].push_back(static_cast<double>(times));
+    }
+    if (counts_.reuse_distance.count() > 0)
+        metrics.details()["first_reuse_distances"] = counts_.first_reuse_distances;
     for (std::size_t index = 0; index < reuse_percentiles.size(); ++index) {
         metrics.set(reuse_distances[index], counts_.reuse_distance.percentile(reuse_percentiles[index]));
     }
-    return window;
 }
 
 }  // namespace iommusim::hardware

@@ -25,6 +25,7 @@ public:
     void begin_window(Time now);
     /// Reports, and returns the window up to now.
     report::Window report(Time now, report::Metrics& metrics) const;
+    void report_reuse(report::Metrics& metrics) const;
 
 private:
     struct Counts {
@@ -34,6 +35,7 @@ private:
         std::uint64_t acks = 0;
         std::uint64_t tx_frames = 0;
         Histogram reuse_distance;
+        std::vector<double> first_reuse_distances;
     };
 
     void note_post(const trace::Operation& post);

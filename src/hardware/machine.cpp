@@ -21,6 +21,7 @@ Machine::Machine(const sc_core::sc_module_name& name, const config::Config& conf
       bare_dma_("bare_dma", agenda_, config, ledger_),
       prober_("prober", agenda_, config),
       software_alarm_(agenda_, Phase::software, [this] {
+          if (history_.sample_due(now())) sample_history();
           software_->advance(now(), *entry_);
           software_alarm_.set(software_->next_time());
       }) {
@@ -49,6 +50,11 @@ void Machine::connect(trace::Software& software, trace::Hardware& entry) {
     software_alarm_.set(Time{});
 }
 
+void Machine::trace_into(report::Timeline& timeline) {
+    timeline_ = &timeline;
+    for (Part* part : parts_) part->trace_into(timeline);
+}
+
 trace::Flags Machine::apply(const trace::Operation& operation) {
     switch (operation.op) {
         case Op::await_wait:
@@ -56,7 +62,8 @@ trace::Flags Machine::apply(const trace::Operation& operation) {
         case Op::await_dma: return 0;
         case Op::begin: begin_window(); break;
         case Op::end: end_window(); break;
-        case Op::dma: bare_dma_.start(operation); break;
+        case Op::dma: bare_dma_.start(operation); [[fallthrough]];
+        case Op::post: history_.note_address(now(), operation.iova); break;
         default: break;
     }
     iommu_.apply(operation);
@@ -76,9 +83,19 @@ void Machine::notify(const trace::Notice& notice) {
     software_alarm_.set(software_->next_time());
 }
 
+void Machine::sample_history() {
+    report::Metrics so_far;
+    const report::Window window = ledger_.report(now(), so_far);
+    link_.report(window, so_far);
+    nic_.rx().report(window, so_far);
+    history_.sample(now(), so_far);
+}
+
 void Machine::begin_window() {
     if (metrics_) throw Refusal("the measured window has ended already");
     ledger_.begin_window(now());
+    history_ = History(now());
+    if (timeline_ != nullptr) timeline_->begin_window(now());
     for (Part* part : parts_) part->begin_window();
     software_->begin_window(now());
 }
@@ -89,6 +106,8 @@ void Machine::end_window() {
     const report::Window window = ledger_.report(now(), metrics);
     for (Part* part : parts_) part->report(window, metrics);
     software_->report(window, metrics);
+    ledger_.report_reuse(metrics);
+    history_.report(metrics);
 }
 
 report::Metrics Machine::finish() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "hardware/history.h"
 #include "hardware/nic/bare_dma.h"
 #include "hardware/nic/nic.h"
 #include "hardware/nic/prober.h"
@@ -19,6 +20,9 @@ public:
     /// it.
     void connect(trace::Software& software, trace::Hardware& entry);
 
+    /// Has every part add its spans to `timeline`.
+    void trace_into(report::Timeline& timeline);
+
     trace::Flags apply(const trace::Operation& operation) override;
     Time ready_for(const trace::Operation& operation) override;
     void notify(const trace::Notice& notice) override;
@@ -29,11 +33,13 @@ public:
 
 private:
     void collect_parts(const sc_core::sc_object& parent);
+    void sample_history();
     void begin_window();
     void end_window();
 
     Agenda agenda_;
     Ledger ledger_;
+    History history_;
     Memory memory_;
     Iommu iommu_;
     Link link_;
@@ -46,6 +52,7 @@ private:
 
     trace::Software* software_ = nullptr;
     trace::Hardware* entry_ = nullptr;
+    report::Timeline* timeline_ = nullptr;
     Alarm software_alarm_;
     /// Set when the window has ended.
     std::optional<report::Metrics> metrics_;

@@ -7,6 +7,7 @@
 #include "hardware/agenda.h"
 #include "iommusim/report/metrics.h"
 #include "iommusim/trace/seam.h"
+#include "report/timeline.h"
 
 namespace iommusim::hardware {
 
@@ -21,13 +22,18 @@ public:
     /// stall, or a credit, byte or packet that was lost.
     virtual std::string backlog() { return {}; }
 
+    void trace_into(report::Timeline& timeline) { timeline_ = &timeline; }
+
 protected:
     Part(const sc_core::sc_module_name& name, Agenda& agenda) : sc_module(name), agenda_(agenda) {}
 
     Time now() const { return agenda_.now(); }
+    /// Null unless a timeline was asked for.
+    report::Timeline* timeline() const { return timeline_; }
 
 private:
     Agenda& agenda_;
+    report::Timeline* timeline_ = nullptr;
 };
 
 /// The way back to software.

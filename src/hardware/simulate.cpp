@@ -13,6 +13,7 @@ report::Metrics simulate(const config::Config& config, trace::Software& software
     std::optional<trace::Recorder> recorder;
     trace::Hardware* entry = &machine;
     if (observers.recording != nullptr) entry = &recorder.emplace(machine, *observers.recording);
+    if (observers.timeline != nullptr) machine.trace_into(*observers.timeline);
     machine.connect(software, *entry);
 
     const sc_core::sc_time slice(100, sc_core::SC_US);

@@ -4,6 +4,7 @@
 
 #include "iommusim/config/config.h"
 #include "iommusim/trace/seam.h"
+#include "report/timeline.h"
 #include "trace/stream.h"
 
 /// The hardware, for callers that need not know of SystemC. SystemC elaborates once, so a process can
@@ -15,6 +16,7 @@ struct Observers {
     trace::Sink* recording = nullptr;
     /// Called now and then, with the simulated time.
     std::function<void(Time)> on_progress;
+    report::Timeline* timeline = nullptr;
 };
 
 /// Runs until neither the software nor the hardware has anything left to do.

@@ -1,4 +1,4 @@
 add_layer(report
-    SOURCES json.cpp metrics.cpp render.cpp table.cpp verdict.cpp
+    SOURCES json.cpp metrics.cpp render.cpp table.cpp timeline.cpp verdict.cpp
     USES base config
     LIBRARIES nlohmann_json::nlohmann_json)

@@ -77,7 +77,10 @@ std::string to_json(const std::vector<Record>& records) {
     return dump(encode_all(records));
 }
 std::string to_json(const Report& report) {
-    return dump(encode(report));
+    // With a line for each number, the details would bury the rest.
+    std::string text = dump(encode(report));
+    text.resize(text.rfind("\n}"));
+    return text + ",\n  \"details\": " + Json(report.metrics.details()).dump() + "\n}\n";
 }
 std::string to_json(const std::vector<Report>& reports) {
     return dump(encode_all(reports));

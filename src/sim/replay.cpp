@@ -26,7 +26,8 @@ void check_replay(const trace::Header& header, const config::Config& config) {
     hardware::check(config);
 }
 
-report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress) {
+report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress,
+                      report::Timeline* timeline) {
     const ReportBuilder builder;
     check_replay(trace.header(), config);
     trace::Source& source = trace.operations(config);
@@ -35,7 +36,7 @@ report::Report replay(trace::TraceFile& trace, const config::Config& config, con
         if (progress) progress(replayer.progress(now));
     };
     report::Report report =
-        builder.build(config, hardware::simulate(config, replayer, {nullptr, on_progress}));
+        builder.build(config, hardware::simulate(config, replayer, {nullptr, on_progress, timeline}));
     for (std::string& note : source.notes()) report.notes.push_back(std::move(note));
     return report;
 }

@@ -20,6 +20,7 @@ bool keeps_protection(const trace::Header& header, const config::Config& config)
 /// Throws whatever a replay would throw about its configuration.
 void check_replay(const trace::Header& header, const config::Config& config);
 
-report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress = {});
+report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress = {},
+                      report::Timeline* timeline = nullptr);
 
 }  // namespace iommusim::sim

@@ -20,7 +20,8 @@ std::unique_ptr<trace::Software> live_host(const config::Config& config) {
 
 }  // namespace
 
-report::Report run(const config::Config& config, OutputFile* recording, const Progress& progress) {
+report::Report run(const config::Config& config, OutputFile* recording, const Progress& progress,
+                   report::Timeline* timeline) {
     const ReportBuilder builder;
     const auto host = live_host(config);
     const auto sink =
@@ -28,7 +29,7 @@ report::Report run(const config::Config& config, OutputFile* recording, const Pr
     const auto on_progress = [&](Time now) {
         if (progress) progress(host->progress(now));
     };
-    report::Metrics metrics = hardware::simulate(config, *host, {sink.get(), on_progress});
+    report::Metrics metrics = hardware::simulate(config, *host, {sink.get(), on_progress, timeline});
     if (sink) sink->finish({});
     return builder.build(config, std::move(metrics));
 }
@@ -46,6 +47,11 @@ void generate_trace(const config::Config& config, OutputFile& trace, const Progr
     host->check_finished();
     sink->finish(
         {"This trace was generated without timed hardware, so it has no drops at the NIC's buffer."});
+}
+
+void check_run(const config::Config& config) {
+    live_host(config);
+    hardware::check(config);
 }
 
 void check(const config::Config& config) {

@@ -75,7 +75,13 @@ public:
     /// Throws if no metric has that name.
     std::optional<double> number(std::string_view name) const;
 
+    /// Named lists of numbers, from which one run's plots are drawn.
+    using Details = std::map<std::string, std::vector<double>>;
+    Details& details() { return details_; }
+    const Details& details() const { return details_; }
+
 private:
+    Details details_;
     std::map<const Metric*, Value> values_;
 };
 

@@ -100,6 +100,10 @@ void InvalidationQueue::execute(const trace::Operation& invalidation) {
     if (invalidation.has(trace::flag::drain)) requester->start_drain();
     busy_until_ = now() + service_time_;
     ++invalidations_;
+    if (timeline() != nullptr) {
+        timeline()->add({report::Span::Track::invalidation, "invalidation", pages.address(), pages.bytes(),
+                         now(), busy_until_});
+    }
 }
 
 void InvalidationQueue::drop(std::uint32_t domain, PageRange pages, bool keep_tables) {

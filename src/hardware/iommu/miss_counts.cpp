@@ -25,11 +25,11 @@ constexpr std::array<Slice, MissCounts::causes> cause_slices{{
     {"evicted", "a cache without bounds would have hit"},
 }};
 constexpr std::array<Slice, dma_kinds> kind_slices{{
-    {"data_write", "the device was writing data"},
-    {"data_read", "the device was reading data or an ACK"},
-    {"descriptor", "the device was fetching descriptors"},
-    {"completion", "the device was writing a completion"},
-    {"probe", "the device was probing"},
+    {name_of(DmaKind::data_write), "the device was writing data"},
+    {name_of(DmaKind::data_read), "the device was reading data or an ACK"},
+    {name_of(DmaKind::descriptor), "the device was fetching descriptors"},
+    {name_of(DmaKind::completion), "the device was writing a completion"},
+    {name_of(DmaKind::probe), "the device was probing"},
 }};
 
 struct CacheMetrics {

@@ -67,6 +67,7 @@ WalkId Walkers::request(const Miss& miss) {
 void Walkers::assign_next(Walker& walker) {
     const WalkId id = ++assigned_;
     walker = {.walk = id, .due = std::max(now(), walk_of(id).miss.known_at) + ptcache_latency_};
+    walker.started = now();
     alarm_.set_no_later(walker.due);
 }
 
@@ -125,6 +126,11 @@ void Walkers::follow(Walker& walker, const Miss& miss) {
 }
 
 void Walkers::finish(Walker& walker, bool faulted) {
+    if (timeline() != nullptr) {
+        const Address iova = walk_of(walker.walk).miss.page << page_shift;
+        timeline()->add(
+            {report::Span::Track::walk, faulted ? "fault" : "walk", iova, page_bytes, walker.started, now()});
+    }
     requester->walk_finished(walker.walk, faulted);
     walk_of(walker.walk).finished = true;
     while (!walks_.empty() && walks_.front().finished) walks_.pop();

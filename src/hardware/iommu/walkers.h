@@ -61,6 +61,7 @@ private:
         /// The level being read, and the entry that points to its table; level 0 before the first read.
         paging::Level level = 0;
         paging::EntryCopy parent;
+        Time started{};
     };
 
     Walk& walk_of(WalkId id) { return walks_[id - 1]; }

@@ -19,6 +19,7 @@ public:
     Time ready_for_packet(const trace::Operation& packet) {
         return rx_.ready_for(rings_.find(packet.ring), packet);
     }
+    Part& rx() { return rx_; }
 
 private:
     device::Rings rings_;

@@ -257,6 +257,7 @@ void RootComplex::commit(Lane& lane, Slot& slot) {
         requester->finished(tlp, completed.arrived, slot.faulted);
     }
 
+    if (timeline() != nullptr) add_span(slot, round_trip_end);
     ++lane.hold.tlps;
     lane.hold.link += (slot.arrived - tlp.sent) + (round_trip_end - accessed);
     lane.hold.buffer += slot.entered - slot.arrived;
@@ -264,6 +265,13 @@ void RootComplex::commit(Lane& lane, Slot& slot) {
     lane.hold.memory += accessed - now();
     faults_ += slot.faulted ? 1 : 0;
     if (iommu_.translates()) translation_latency_.add(clock_.cycle_at(slot.ready - slot.entered));
+}
+
+void RootComplex::add_span(const Slot& slot, Time end) const {
+    using Track = report::Span::Track;
+    const Tlp& tlp = slot.tlp;
+    timeline()->add({tlp.read ? Track::read : Track::write, name_of(tlp.kind), tlp.iova, tlp.size, tlp.sent,
+                     end, slot.entered, now()});
 }
 
 void RootComplex::start_drain() {

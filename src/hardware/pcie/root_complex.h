@@ -89,6 +89,7 @@ private:
     /// For a TLP that is translated and that no other of its lane holds back.
     bool try_to_commit(Lane& lane, Slot& slot);
     void commit(Lane& lane, Slot& slot);
+    [[gnu::noinline]] void add_span(const Slot& slot, Time end) const;
 
     Link& link_;
     Iommu& iommu_;

@@ -1,0 +1,36 @@
+#include "cli/python_commands.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+#include <unistd.h>
+#include <vector>
+
+namespace iommusim::cli {
+
+const std::map<std::string, std::string>& python_commands() {
+    static const std::map<std::string, std::string> commands{
+        {"report", "Draw one run's JSON report in depth, or a sweep's folder again"},
+        {"sweep", "Simulate many points, and write their results and a report"},
+    };
+    return commands;
+}
+
+void hand_to_python(std::span<char*> arguments) {
+    const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+    const std::filesystem::path of_this_build = program.parent_path().parent_path() / "venv/bin/python";
+    std::string python = std::filesystem::exists(of_this_build) ? of_this_build.string() : "python3";
+    if (const char* chosen = std::getenv("IOMMUSIM_PYTHON")) python = chosen;
+    setenv("IOMMUSIM", program.c_str(), 1);
+
+    // -I keeps files in the current folder from being imported.
+    std::vector<std::string> words{python, "-I", "-m", "iommusim"};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    std::vector<char*> pointers(words.size() + 1);
+    for (std::size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
+    execvp(python.c_str(), pointers.data());
+    throw std::system_error(errno, std::generic_category(), "cannot start " + python + "; run ./dev build");
+}
+
+}  // namespace iommusim::cli
