@@ -48,7 +48,7 @@ def test_a_bad_call_is_refused_with_its_line(tmp_path):
 def test_the_three_formats_agree():
     run = ("run", QUICK_START, *sets(*SHORT))
     report = as_json(*run)
-    assert list(report) == ["format_version", "metrics", "config", "meta"]
+    assert list(report) == ["format_version", "metrics", "config", "meta", "details"]
     assert list(report["metrics"]) == [row["metric"] for row in as_json("metrics")]
     [row] = csv.DictReader(call(*run, "--format", "csv").stdout.splitlines())
     for name, value in report["metrics"].items():

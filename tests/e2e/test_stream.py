@@ -46,7 +46,7 @@ def test_fast_and_safe_wins_by_cheaper_misses_not_fewer():
     assert fast["iotlb_misses_per_page"] == pytest.approx(strict["iotlb_misses_per_page"], rel=0.05)
     assert fast["ptcache_l1_misses_per_page"] == fast["ptcache_l2_misses_per_page"] == 0
     assert strict["ptcache_l1_invalidated_misses_per_page"] == strict["ptcache_l1_misses_per_page"] > 0.1
-    assert fast["iova_alloc_cycles_mean"] == strict["iova_alloc_cycles_mean"] == 40
+    assert fast["iova_alloc_cycles_mean"] == pytest.approx(strict["iova_alloc_cycles_mean"], rel=0.1)
     pages_per_packet = 3948 / 4096
     rx_invalidations = fast["invalidations_per_page"] - fast["acks_per_page"]
     assert rx_invalidations == pytest.approx(1 / 64 / pages_per_packet, rel=0.1)

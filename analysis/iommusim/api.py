@@ -1,0 +1,66 @@
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from iommusim.errors import Location
+from iommusim.program import Key, Layer, Limits, Program, Report, RunFile
+from iommusim.sweeps.document import from_python, load
+from iommusim.sweeps.runner import run_sweep
+from iommusim.sweeps.sweep_file import keys_in, read_sweep
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FilePath = str | os.PathLike[str]
+
+
+def _keys(keys: Mapping[str, object] | None) -> Iterator[Layer]:
+    return keys_in(from_python(keys or {}, Location("keys")), Path())
+
+
+def run(
+    file: FilePath | None = None, keys: Mapping[str, object] | None = None, *, trace: FilePath | None = None
+) -> Report:
+    """Simulates a run file, or replays `trace`, and returns the JSON report.
+
+    `keys` may be dotted or nested, and override the file's.
+    """
+    program = Program()
+    layers: list[Layer] = [RunFile(Path(file), Location("file"))] if file else []
+    with program.resolver() as resolve:
+        job = resolve([*layers, *_keys(keys)], Path(trace) if trace else None).job
+    return program.simulate(job, Limits())
+
+
+def sweep(
+    sweep: FilePath | Mapping[str, object],
+    keys: Mapping[str, object] | None = None,
+    *,
+    out: FilePath | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> "pd.DataFrame":
+    """Runs a sweep file, or a dictionary of the same shape, and returns the rows of results.csv.
+
+    With `out`, the results and the report are kept there, and points that it already has are not run again.
+    """
+    # These take a second to import, which the command line need not always pay.
+    from iommusim.reports.results import read_rows
+    from iommusim.reports.sweep_page import write_sweep_page
+
+    if isinstance(sweep, Mapping):
+        document, folder = from_python(sweep, Location("sweep")), Path()
+    else:
+        document, folder = load(Path(sweep)), Path(sweep).parent
+    program = Program()
+    overrides = [layer for layer in _keys(keys) if isinstance(layer, Key)]
+    definition = read_sweep(document, folder, overrides, program.metrics())
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        run_sweep(program, definition, Path(out or scratch), jobs, scheduler) as done,
+    ):
+        if out:
+            write_sweep_page(done.folder)
+        return read_rows(done.folder)

@@ -1,0 +1,160 @@
+"""The simulator's binary. The model and the list of keys live there alone."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from iommusim.errors import InputError, Location, SimulationError
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    text: str
+    where: Location
+
+
+@dataclass(frozen=True)
+class RunFile:
+    path: Path
+    where: Location
+
+
+Layer = Key | RunFile
+
+
+@dataclass(frozen=True)
+class Job:
+    """One simulation. Its keys need no file."""
+
+    keys: dict[str, str]
+    trace: str | None = None
+
+
+@dataclass(frozen=True)
+class Resolved:
+    job: Job
+    values: str
+    """Every key's value; the same for any two ways to write one configuration."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float | None = None
+    memory: int | None = None
+
+
+class Resolver(Protocol):
+    def __call__(self, layers: Sequence[Layer], trace: Path | None) -> Resolved: ...
+
+
+def _find_binary() -> Path:
+    beside_this_environment = Path(sys.prefix).parent / "bin/iommusim"
+    for candidate in (os.environ.get("IOMMUSIM"), str(beside_this_environment), "iommusim"):
+        if candidate and (found := shutil.which(candidate)):
+            return Path(found)
+    raise SimulationError("cannot find the iommusim program; run ./dev build, or set IOMMUSIM to its path")
+
+
+def _encode(layer: Layer) -> dict[str, object]:
+    what = {"key": layer.name, "text": layer.text} if isinstance(layer, Key) else {"file": str(layer.path)}
+    return {**what, "source": layer.where.source, "line": layer.where.line}
+
+
+class Program:
+    def __init__(self) -> None:
+        self.path = _find_binary()
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[str]] = set()
+        self._stopped = False
+
+    def metrics(self) -> dict[str, str]:
+        """The unit of each metric, by name, in the report's order."""
+        listing = json.loads(subprocess.check_output([self.path, "metrics", "--format", "json"]))
+        return {row["metric"]: row["unit"] for row in listing}
+
+    @contextmanager
+    def resolver(self) -> Iterator[Resolver]:
+        """Gives a function that checks a configuration, and raises InputError if it cannot run."""
+        pipe = subprocess.PIPE
+        with subprocess.Popen([self.path, "resolve"], stdin=pipe, stdout=pipe, encoding="utf-8") as process:
+
+            def resolve(layers: Sequence[Layer], trace: Path | None) -> Resolved:
+                assert process.stdout
+                trace_path = str(trace) if trace else None
+                request = {"trace": trace_path, "layers": [_encode(layer) for layer in layers]}
+                print(json.dumps(request), file=process.stdin, flush=True)
+                answer = json.loads(process.stdout.readline() or "{}")
+                if "error" in answer:
+                    raise InputError(answer["error"])
+                if not answer:
+                    raise SimulationError("the simulator stopped while it was checking a configuration")
+                return Resolved(Job(answer["keys"], trace_path), answer["resolved"], answer["warnings"])
+
+            yield resolve
+
+    def simulate(self, job: Job, limits: Limits) -> Report:
+        """May be called from several threads."""
+        command = ["replay", "--config", "-", "--", job.trace] if job.trace else ["run", "-"]
+        with self._started([command[0], "--format", "json", *command[1:]]) as process:
+            if limits.memory:
+                # It is still waiting for its keys, so the limit is in time.
+                with suppress(ProcessLookupError):
+                    resource.prlimit(process.pid, resource.RLIMIT_AS, (limits.memory, limits.memory))
+            try:
+                output, messages = process.communicate(json.dumps(job.keys), timeout=limits.seconds)
+            except subprocess.TimeoutExpired:
+                raise SimulationError(f"ran past the time limit of {limits.seconds:g} s") from None
+        if process.returncode < 0:
+            raise SimulationError(f"killed by {signal.Signals(-process.returncode).name}")
+        if process.returncode > 0:
+            cause = " ".join(messages.rpartition("error: ")[2].split())
+            raise InputError(cause) if process.returncode == 2 else SimulationError(cause)
+        report: Report = json.loads(output)
+        return report
+
+    def stop(self) -> None:
+        """Ends every simulation that is under way, and starts no more."""
+        with self._lock:
+            self._stopped = True
+            for process in self._running:
+                process.kill()
+
+    @contextmanager
+    def _started(self, arguments: list[str]) -> Iterator["subprocess.Popen[str]"]:
+        pipe = subprocess.PIPE
+        with self._lock:
+            if self._stopped:
+                raise SimulationError("stopped")
+            process = subprocess.Popen(
+                [self.path, *arguments],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                encoding="utf-8",
+                errors="replace",
+                env={**os.environ, "IOMMUSIM_END_WITH_PARENT": "1"},
+            )
+            self._running.add(process)
+        try:
+            with process:
+                try:
+                    yield process
+                finally:
+                    process.kill()
+        finally:
+            with self._lock:
+                self._running.discard(process)

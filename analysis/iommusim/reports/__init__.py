@@ -1,0 +1,1 @@
+"""From a folder of results to plots and a page."""

@@ -1,0 +1,195 @@
+"""What a sweep file says. docs/sweeps.md describes it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommusim.errors import InputError
+from iommusim.program import Key, Layer, Limits, RunFile
+from iommusim.sweeps.document import Node, fold
+from iommusim.sweeps.space import MOST_POINTS, Point, Space, read_space, split_quantity
+
+FORMAT_VERSION = 1
+SEED = "run.seed"
+RUN_AXIS = "run"
+TRACE_AXIS = "trace"
+PLOT_KINDS = ("bars", "lines", "heat-map")
+
+_FIELDS = (
+    "format_version",
+    "title",
+    "base",
+    "axes",
+    "together",
+    "exclude",
+    "sample",
+    "seeds",
+    "limits",
+    "plots",
+)
+_SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600}
+_BYTES = {"MiB": 1 << 20, "GiB": 1 << 30}
+
+
+@dataclass(frozen=True)
+class PlotRequest:
+    y: str
+    x: str
+    series: str | None = None
+    panels: str | None = None
+    kind: str | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    title: str
+    folder: Path
+    """Paths in the file are relative to it."""
+    base: list[Layer]
+    overrides: Sequence[Key]
+    space: Space
+    seeds: list[Node]
+    limits: Limits
+    plots: list[PlotRequest]
+
+    def axis_names(self) -> list[str]:
+        return [*self.space.axes, *([SEED] if self.seeds else [])]
+
+    def axis_values(self) -> dict[str, list[str]]:
+        """Each axis's values in the file's order, without repeats."""
+        axes = {**self.space.axes, **({SEED: self.seeds} if self.seeds else {})}
+        return {name: list(dict.fromkeys(node.text() for node in nodes)) for name, nodes in axes.items()}
+
+    def points(self) -> Iterator[Point]:
+        for point in self.space.points():
+            yield from ({**point, SEED: seed} for seed in self.seeds) if self.seeds else [point]
+
+    def layers_of(self, point: Point) -> list[Layer]:
+        batch = [_run_file(point[RUN_AXIS], self.folder)] if RUN_AXIS in point else []
+        keys = [
+            _key(name, node, self.folder)
+            for name, node in point.items()
+            if name not in (RUN_AXIS, TRACE_AXIS)
+        ]
+        return [*self.base, *batch, *self.overrides, *keys]
+
+    def trace_of(self, point: Point) -> Path | None:
+        if TRACE_AXIS not in point:
+            return None
+        path = (self.folder / point[TRACE_AXIS].text()).absolute()
+        if not path.is_file():
+            point[TRACE_AXIS].fail(f"there is no file '{path}'")
+        return path
+
+
+def _run_file(node: Node, folder: Path) -> RunFile:
+    return RunFile(folder / node.text(), node.where)
+
+
+def _key(name: str, node: Node, folder: Path) -> Key:
+    is_path = any(suffix in node.text().lower() for suffix in (".yaml", ".yml"))
+    return Key(name, str(folder / node.text()) if is_path else node.text(), node.where)
+
+
+def _leaves(section: Node, prefix: str = "") -> Iterator[tuple[str, Node]]:
+    for name, node in section.entries().items():
+        yield from (
+            _leaves(node, f"{prefix}{name}.") if isinstance(node.content, dict) else [(prefix + name, node)]
+        )
+
+
+def keys_in(section: Node, folder: Path) -> Iterator[Layer]:
+    """The layers of a run file's content that is written inline."""
+    if include := section.entries().get("include"):
+        yield from (_run_file(path, folder) for path in include.items())
+    seen: dict[str, Node] = {}
+    for name, node in _leaves(section):
+        if seen.setdefault(name, node) is not node:
+            node.fail(f"{name!r} is repeated; it is already on line {seen[name].where.line}")
+        if name != "include":
+            yield _key(name, node, folder)
+
+
+def _read_base(node: Node | None, folder: Path) -> list[Layer]:
+    if node is None:
+        return []
+    return [_run_file(node, folder)] if isinstance(node.content, str) else list(keys_in(node, folder))
+
+
+def _read_seeds(node: Node | None) -> list[Node]:
+    if node is None:
+        return []
+    if isinstance(node.content, str):
+        return [Node(str(seed + 1), node.where) for seed in range(node.whole_number(1, MOST_POINTS))]
+    seeds = [seed.whole_number(0, 2**63) for seed in node.items()]
+    if len(set(seeds)) < len(seeds):
+        node.fail("a seed is listed twice")
+    return node.items()
+
+
+def _amount(node: Node, units: Mapping[str, float]) -> float:
+    number, unit = split_quantity(node.text()) or (0, "")
+    factor = {fold(name): factor for name, factor in units.items()}.get(fold(unit))
+    if not number or not factor or number > 1_000_000:
+        node.fail(f"expected a number above 0 and up to 1000000, and one of the units {', '.join(units)}")
+    return float(number) * factor
+
+
+def _read_limits(node: Node | None) -> Limits:
+    fields = node.entries(("time", "memory")) if node else {}
+    a_week = 7 * 24 * 3600  # A wait cannot be much longer.
+    return Limits(
+        seconds=min(a_week, _amount(fields["time"], _SECONDS)) if "time" in fields else None,
+        memory=int(_amount(fields["memory"], _BYTES)) if "memory" in fields else None,
+    )
+
+
+def _read_plot(node: Node, axes: list[str], metrics: Mapping[str, str]) -> PlotRequest:
+    fields = node.entries(("y", "x", "series", "panels", "kind", "title"), required=("x",))
+    roles = {role: fields[role].one_of(axes) for role in ("x", "series", "panels") if role in fields}
+    if len(set(roles.values())) < len(roles):
+        node.fail("x, series and panels must be different axes")
+    kind = fields["kind"].one_of(PLOT_KINDS) if "kind" in fields else None
+    if kind == "heat-map" and "series" not in roles:
+        node.fail("a heat map needs series, for its rows")
+    numbers = [name for name, unit in metrics.items() if unit]
+    return PlotRequest(
+        y=fields["y"].one_of(numbers) if "y" in fields else "throughput_gbps",
+        kind=kind,
+        title=fields["title"].text() if "title" in fields else None,
+        **roles,
+    )
+
+
+def read_sweep(document: Node, folder: Path, overrides: Sequence[Key], metrics: Mapping[str, str]) -> Sweep:
+    fields = document.entries(_FIELDS, required=("axes",))
+    if "format_version" in fields and fields["format_version"].text() != str(FORMAT_VERSION):
+        fields["format_version"].fail(f"this iommusim reads sweep files of format_version {FORMAT_VERSION}")
+    space = read_space(fields)
+    plots = fields["plots"].items() if "plots" in fields else []
+    sweep = Sweep(
+        title=fields["title"].text() if "title" in fields else Path(document.where.source).name,
+        folder=folder,
+        base=_read_base(fields.get("base"), folder),
+        overrides=overrides,
+        space=space,
+        seeds=_read_seeds(fields.get("seeds")),
+        limits=_read_limits(fields.get("limits")),
+        plots=[_read_plot(plot, [name for name in space.axes if name != SEED], metrics) for plot in plots],
+    )
+
+    if sweep.seeds and SEED in space.axes:
+        fields["seeds"].fail(f"{SEED} is an axis already")
+    for key in overrides:
+        if fold(key.name) in sweep.axis_names():
+            raise InputError.at(
+                key.where, f"{key.name} is an axis of the sweep; change its values in the file"
+            )
+    if (size := space.size_before_exclusions() * max(1, len(sweep.seeds))) > MOST_POINTS:
+        fields["axes"].fail(
+            f"the sweep has {size} points, and the limit is {MOST_POINTS}; take a sample of them"
+        )
+    if next(sweep.points(), None) is None:
+        fields["exclude"].fail("every point is excluded")
+    return sweep

@@ -1,0 +1,46 @@
+"""results.csv: a column for each axis and each metric, the total of cache entries, and the status."""
+
+import csv
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from iommusim.files import replacing
+from iommusim.program import Report
+
+CACHE_ENTRIES = "total_cache_entries"
+STATUS = "status"
+OK = "ok"
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard(text: str) -> str:
+    """Keeps a spreadsheet from running text as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cache_entries(report: Report) -> int | None:
+    if report["metrics"]["memory_reads_per_page"] is None:
+        return None
+    return sum(value for key, value in report["config"].items() if re.fullmatch(r"iommu\.\w+\.entries", key))
+
+
+def write_results(
+    path: Path, axes: list[str], metrics: list[str], rows: Iterable[tuple[list[str], Report | str]]
+) -> None:
+    """Each row is a point's labels, and its report or its error."""
+    with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*axes, *metrics, CACHE_ENTRIES, STATUS])
+        for labels, outcome in rows:
+            cells: list[object]
+            if isinstance(outcome, str):
+                cells = [*[None] * (len(metrics) + 1), outcome]
+            else:
+                cells = [*(outcome["metrics"][name] for name in metrics), _cache_entries(outcome), OK]
+            writer.writerow([guard(cell) if isinstance(cell, str) else cell for cell in (*labels, *cells)])

@@ -1,0 +1,10 @@
+title: Allocators against ring size
+base:
+  include: ../quickstart.yaml
+  run: {duration: 20ms, warmup: 20ms}
+axes:
+  protection: [off, linux-strict, rbtree-strict, eiovar-strict, fast-and-safe]
+  nic.ring_size: {from: 256, to: 2048, times: 2}
+seeds: 3
+plots:
+  - {y: iova_alloc_cycles_mean, x: nic.ring_size, series: protection, kind: bars}
