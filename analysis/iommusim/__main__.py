@@ -1,6 +1,8 @@
 """The commands that the iommusim program hands over."""
 
 import argparse
+import json
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 from iommusim.errors import InputError, Location, SimulationError
 from iommusim.program import Key, Program
 from iommusim.sweeps.document import load
-from iommusim.sweeps.runner import estimate, run_sweep
+from iommusim.sweeps.runner import Finished, estimate, run_sweep
 from iommusim.sweeps.store import Folder
 from iommusim.sweeps.sweep_file import read_sweep
 
@@ -28,6 +30,19 @@ def _write_report(folder: Folder) -> None:
     print(f"Wrote {folder.results} and {folder.page}", file=sys.stderr)
 
 
+def _print_outcome(done: Finished, format_name: str) -> None:
+    from iommusim.reports.results import read_rows
+
+    summary = f"{done.points} points: {done.simulated} simulated, {done.failed} failed"
+    print(summary, file=sys.stdout if format_name == "table" else sys.stderr)
+    if format_name == "csv":
+        with done.folder.results.open(encoding="utf-8") as results:
+            shutil.copyfileobj(results, sys.stdout)
+    elif format_name == "json":
+        rows = read_rows(done.folder).astype(object)
+        print(json.dumps(rows.where(rows.notna(), None).to_dict("records")))
+
+
 def _sweep(arguments: argparse.Namespace) -> int:
     program = Program()
     overrides = [_override(argument) for argument in arguments.set]
@@ -38,7 +53,7 @@ def _sweep(arguments: argparse.Namespace) -> int:
     if arguments.out is None:
         raise InputError("--out is required, unless --dry-run is given")
     with run_sweep(program, sweep, arguments.out, arguments.jobs, arguments.scheduler) as done:
-        print(f"{done.points} points: {done.simulated} simulated, {done.failed} failed")
+        _print_outcome(done, arguments.format)
         _write_report(done.folder)
     return 1 if done.failed else 0
 
@@ -71,6 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     sweep.add_argument("--jobs", type=int, metavar="N", help="simulations at once; one per core by default")
     sweep.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="override a key of the base"
+    )
+    sweep.add_argument(
+        "--format", choices=("table", "json", "csv"), default="table", help="json and csv print the rows"
     )
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     sweep.add_argument(

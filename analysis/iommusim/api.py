@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from iommusim.errors import Location
-from iommusim.program import Key, Layer, Limits, Program, Report, RunFile
+from iommusim.program import Layer, Limits, Program, Report, RunFile
 from iommusim.sweeps.document import from_python, load
 from iommusim.sweeps.runner import run_sweep
 from iommusim.sweeps.sweep_file import keys_in, read_sweep
@@ -55,8 +55,7 @@ def sweep(
     else:
         document, folder = load(Path(sweep)), Path(sweep).parent
     program = Program()
-    overrides = [layer for layer in _keys(keys) if isinstance(layer, Key)]
-    definition = read_sweep(document, folder, overrides, program.metrics())
+    definition = read_sweep(document, folder, list(_keys(keys)), program.metrics())
     with (
         tempfile.TemporaryDirectory() as scratch,
         run_sweep(program, definition, Path(out or scratch), jobs, scheduler) as done,

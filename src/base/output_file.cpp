@@ -27,7 +27,7 @@ constexpr std::size_t block_size = std::size_t{1} << 20;
 std::array<std::atomic<const char*>, 8> unfinished{};
 
 void replace_unfinished(const char* before, const char* after) {
-    const auto place = std::ranges::find_if(unfinished, [&](const auto& path) { return path == before; });
+    auto* const place = std::ranges::find_if(unfinished, [&](const auto& path) { return path == before; });
     if (place != unfinished.end()) *place = after;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -41,7 +42,7 @@ void Timeline::add(const Span& span) {
 
 std::vector<Span> Timeline::in_order() const {
     std::vector<Span> spans = spans_;
-    std::ranges::stable_sort(spans, {}, &Span::begin);
+    std::ranges::sort(spans, {}, [](const Span& span) { return std::tie(span.begin, span.end, span.iova); });
     return spans;
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,33 +20,37 @@ TIMED_POINTS = 300
 POINT_SECONDS = 0.2
 
 
-def seconds_for(*arguments):
+def time_run(run):
+    """The seconds that the simulation says it took, and those that its process took besides."""
     started = time.monotonic()
-    subprocess.run([PROGRAM.path, *arguments], check=True, capture_output=True)
-    return time.monotonic() - started
+    output = subprocess.check_output([PROGRAM.path, "run", run, "--format", "json"])
+    elapsed = time.monotonic() - started
+    simulating = json.loads(output)["meta"]["wall_seconds"]
+    return simulating, elapsed - simulating
 
 
 def measure_time(scratch):
-    run = scratch / "run.yaml"
-    run.write_text("run: {warmup: 0, duration: 100ms}")
-    duration = 100 * POINT_SECONDS / min(seconds_for("run", run) for _ in range(3))
-    run.write_text(f"run: {{warmup: 0, duration: {duration:.1f}ms}}")
-    (scratch / "sweep.yaml").write_text(
-        f"base: run.yaml\naxes: {{iommu.walkers: [5, 6]}}\nseeds: {TIMED_POINTS // 2}"
-    )
+    run, file = scratch / "run.yaml", scratch / "sweep.yaml"
+    run.write_text("run: {warmup: 0, duration: 20ms}")
+    simulating, starting = map(statistics.median, zip(*(time_run(run) for _ in range(25)), strict=True))
+    run.write_text(f"run: {{warmup: 0, duration: {20 * POINT_SECONDS / simulating:.1f}ms}}")
+    file.write_text(f"base: run.yaml\naxes: {{iommu.walkers: [5, 6]}}\nseeds: {TIMED_POINTS // 2}")
 
     def sweep(jobs):
-        """Also returns the time that the points themselves say they took, in this same run."""
+        """Its time, and the time of a plain loop over its points at the speed that they had in it."""
         out = scratch / f"jobs-{jobs}"
-        seconds = seconds_for("sweep", scratch / "sweep.yaml", "--out", out, "--jobs", str(jobs))
+        started = time.monotonic()
+        subprocess.check_output([PROGRAM.path, "sweep", file, "--out", out, "--jobs", str(jobs)])
+        elapsed = time.monotonic() - started
         reports = [json.loads(path.read_text()) for path in (out / "runs").iterdir()]
-        return seconds, sum(report["meta"]["wall_seconds"] for report in reports)
+        loop = sum(report["meta"]["wall_seconds"] + starting for report in reports)
+        print(f"--jobs {jobs}: {TIMED_POINTS} points of {loop / TIMED_POINTS:.3f} s in {elapsed:.1f} s")
+        return elapsed, loop
 
-    (one, simulating), (two, simulating_in_two) = sweep(1), sweep(2)
-    each, each_in_two = simulating / TIMED_POINTS, simulating_in_two / TIMED_POINTS
-    print(f"{TIMED_POINTS} points of {each:.3f} s; with two jobs, {each_in_two:.3f} s")
-    print(f"overhead with one job, process starts and report included: {100 * (one / simulating - 1):.1f}%")
-    print(f"two jobs against one: {one / two:.2f} times as fast")
+    (one, loop_of_one), (two, loop_of_two) = sweep(1), sweep(2)
+    print(f"overhead with one job, the report included: {100 * (one / loop_of_one - 1):.1f}%")
+    corrected = (one / loop_of_one) / (two / loop_of_two)
+    print(f"two jobs are {one / two:.2f} times as fast, or {corrected:.2f} at equal time per point")
 
 
 def measure_memory(scratch):

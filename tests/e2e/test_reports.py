@@ -17,6 +17,7 @@ from sweeps import TINY, sweep, write
 import iommusim
 from iommusim.reports.results import Results
 from iommusim.reports.run_page import miss_ratio_curve
+from iommusim.reports.sweep_plots import draw_all
 from iommusim.sweeps.store import Folder
 
 LABELS = ["<script>document.title='ran'<script>.yaml", "=1+1 $x^$.yaml", "_plain.yaml"]
@@ -111,6 +112,28 @@ def test_intervals_importance_and_the_pareto_front(tmp_path):
     points = results.cost_and_throughput()
     assert list(points[points["front"]]["iommu.iotlb.entries"]) == ["8", "64"]
     assert {"1-iotlb_misses_per_page-bars", "importance", "pareto"} <= set(plots_in(tmp_path))
+
+
+def test_in_a_sample_an_idle_axis_gets_no_importance(tmp_path):
+    axes = {"iommu.iotlb.entries": {"from": 1, "to": 64}, "cpu.cycles.map": {"from": 1, "to": 1000}}
+    base = {"include": DMA, "workload.window": "256KiB", "run": {"warmup": "100us", "duration": "100us"}}
+    iommusim.sweep({"base": base, "axes": axes, "sample": {"points": 32}}, out=tmp_path)
+    importance = Results.of(Folder(tmp_path)).importance()
+    assert importance["iommu.iotlb.entries"] > 70
+    assert importance["cpu.cycles.map"] < 10
+    assert plots_in(tmp_path) == ["importance", "pareto", "sample"]
+
+
+def test_axes_that_move_together_are_both_shown_if_neither_tells_the_other(tmp_path):
+    axes = "axes: {iommu.iotlb.entries: [16, 16, 64, 64], iommu.walkers: [1, 4, 1, 4]}"
+    sweep(tmp_path, f"{TINY}{axes}\ntogether: [iommu.iotlb.entries, iommu.walkers]")
+    assert Results.of(Folder(tmp_path / "out")).importance().index[0] == "iommu.walkers"
+
+
+def test_mixed_units_lie_in_their_true_order(tmp_path):
+    sweep(tmp_path, TINY + "axes: {memory.read_latency: [1us, 50ns, 100ns]}")
+    [line, *_] = next(draw_all(Results.of(Folder(tmp_path / "out")))).figure.axes[0].lines
+    assert list(line.get_xdata()) == [50, 100, 1000]
 
 
 def test_a_stored_sweep_folder_and_file_still_open(tmp_path):

@@ -1,6 +1,7 @@
 """Sweeps on the local pool."""
 
 import gzip
+import json
 import random
 import resource
 import shutil
@@ -35,6 +36,20 @@ def test_rows_equal_the_same_points_run_singly(tmp_path):
             name: "" if value is None else str(value) for name, value in single["metrics"].items()
         }
     assert [row["total_cache_entries"] for row in rows[1:3]] == ["", "116"]
+
+
+def test_the_rows_can_be_printed(tmp_path):
+    printed, rows = sweep(tmp_path, GRID, "--format", "json")
+    assert [row["throughput_gbps"] for row in json.loads(printed)] == [
+        float(row["throughput_gbps"]) for row in rows
+    ]
+    assert json.loads(printed)[0]["iotlb_misses_per_page"] is None
+    assert sweep(tmp_path, GRID, "--format", "csv")[0] == (tmp_path / "out/results.csv").read_text()
+
+
+def test_overrides_from_python_may_include_a_file(tmp_path):
+    extra = write(tmp_path, "run: {duration: 50us}", "extra.yaml")
+    assert set(iommusim.sweep(write(tmp_path, GRID), {"include": extra})["simulated_seconds"]) == {50e-6}
 
 
 def test_ranges():
@@ -197,6 +212,7 @@ BOMB = "".join(
         ("axes:\n  nic.mtu:\n  - 1500\n  - 99999", "sweep.yaml:4: nic.mtu: '99999' is out of range"),
         ("axes: {iommu.iotlb.ways: [4, 5]}", "(at the point iommu.iotlb.ways=5)"),
         ("axes:\n  nic.mtu: [1500]\n  nic.mtu: [9000]", "sweep.yaml:3: 'nic.mtu' is repeated"),
+        ("axes: {iommu: {walkers: [1, 2]}}", "a dotted key"),
         ("axes: {nic.mtu: [1500, 1500]}", "1500 twice"),
         ("axes: {run.duration: {from: 1ms, to: 1s, step: 1ms}}", "in one unit"),
         ("axes: {run.seed: {from: 1, to: 1000000000000}}", "more than 1000000 values"),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,18 @@ from iommusim.sweeps.sweep_file import SEED, PlotRequest
 from iommusim.sweeps.table import CACHE_ENTRIES, OK, STATUS, unguard
 
 THROUGHPUT = "throughput_gbps"
+SAMPLE_BINS = 4
 HEADLINE = (THROUGHPUT, "drop_percent", "iotlb_misses_per_page", "memory_reads_per_page", "cpu_percent")
+
+# Before 3.1, pandas reads the last digit of a float wrongly unless it is asked not to.
+_IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
 
 
 def _read(folder: Folder, axes: list[str], columns: list[str] | None = None) -> pd.DataFrame:
     as_text = dict.fromkeys([*axes, STATUS], unguard)
-    return pd.read_csv(folder.results, usecols=columns, converters=as_text, float_precision="round_trip")
+    rows: pd.DataFrame = pd.read_csv(folder.results, usecols=columns, converters=as_text, **_EXACT_FLOATS)
+    return rows
 
 
 def read_rows(folder: Folder) -> pd.DataFrame:
@@ -37,6 +44,8 @@ class Results:
     axes: list[str]
     """Without the seed."""
     groups: list[list[str]]
+    """Axes that move together, so that one of them tells the others."""
+    sampled: bool
     units: dict[str, str]
     plots: list[PlotRequest]
     rows: pd.DataFrame
@@ -56,14 +65,12 @@ class Results:
             axes, rows = ["seed"], rows.rename(columns={SEED: "seed"})
         if SEED not in rows:
             rows[SEED] = "1"
-        groups = [[axis for axis in group if axis != SEED] for group in manifest["groups"]]
+        groups = []
+        for group in ([axis for axis in each if axis != SEED] for each in manifest["groups"]):
+            tells_the_others = group and rows[group].nunique().max() == len(rows[group].drop_duplicates())
+            groups += [group] if tells_the_others else [[axis] for axis in group]
         return cls(
-            manifest["title"],
-            axes,
-            [group for group in groups if group] or [axes],
-            manifest["units"],
-            plots,
-            rows,
+            manifest["title"], axes, groups or [axes], manifest["sampled"], manifest["units"], plots, rows
         )
 
     @cached_property
@@ -93,14 +100,26 @@ class Results:
     def importance(self, metric: str = THROUGHPUT) -> "pd.Series[float]":
         """The percentage of the metric's variance that each varying axis explains alone; largest first."""
         rows = self.succeeded.dropna(subset=metric)
-        total = rows[metric].var(ddof=0)
-        shares = {
-            axis: 100 * rows.groupby(axis, observed=True)[metric].transform("mean").var(ddof=0) / total
-            if total > 0
-            else 0.0
-            for axis in self.varying()
-        }
+        shares = {axis: 100 * self._explained(rows[metric], rows[axis]) for axis in self.varying()}
         return pd.Series(shares, dtype=float).sort_values(ascending=False, kind="stable")
+
+    def _explained(self, metric: "pd.Series[float]", axis: "pd.Series[Any]") -> float:
+        total = metric.var(ddof=0)
+        if not total > 0:
+            return 0
+        classes = axis.cat.codes
+        if self.sampled and len(axis.cat.categories) > SAMPLE_BINS:
+            # A value that was drawn once would explain its own row completely.
+            classes = classes.astype(int) * SAMPLE_BINS // len(axis.cat.categories)
+        share = float(metric.groupby(classes).transform("mean").var(ddof=0) / total)
+        if not self.sampled:
+            return share
+        # Less what that many classes explain of a random sample by chance.
+        return max(0, 1 - (1 - share) * (len(metric) - 1) / max(1, len(metric) - classes.nunique()))
+
+    def is_balanced(self, axes: Sequence[str]) -> bool:
+        """Whether each combination of `axes` has as many successful runs as any other."""
+        return self.succeeded.groupby(list(axes), observed=True).size().nunique() <= 1
 
     def cost_and_throughput(self) -> pd.DataFrame:
         """Each configuration with the IOMMU on, and whether it is on the Pareto `front`."""

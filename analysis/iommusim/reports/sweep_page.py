@@ -10,7 +10,6 @@ from iommusim.reports.results import HEADLINE, THROUGHPUT, Results
 from iommusim.reports.style import save_all
 from iommusim.reports.sweep_plots import draw_all
 from iommusim.sweeps.store import Folder
-from iommusim.sweeps.sweep_file import SEED
 from iommusim.sweeps.table import CACHE_ENTRIES, OK, STATUS
 
 MOST_ROWS = 2000
@@ -56,7 +55,7 @@ def _pareto_rows(results: Results) -> list[list[Cell]]:
 def write_sweep_page(folder: Folder) -> None:
     """The folder must be locked."""
     results = Results.of(folder)
-    for pattern in ("[0-9]*-*-*", "importance", "pareto"):
+    for pattern in ("[0-9]*-*-*", "sample", "importance", "pareto"):
         for kind in ("png", "pdf"):
             for outdated in folder.plots.glob(f"{pattern}.{kind}"):
                 outdated.unlink()
@@ -69,7 +68,8 @@ def write_sweep_page(folder: Folder) -> None:
         "sweep.html",
         title=results.title,
         points=len(results.rows),
-        seeds=results.rows[SEED].nunique(),
+        seeds=results.rows.groupby(results.axes, observed=True).size().max(),
+        not_plotted=[plot.y for plot in results.plots if plot.y not in metrics],
         failed=int((results.rows[STATUS] != OK).sum()),
         throughput=results.succeeded[THROUGHPUT].dropna().agg(["min", "max"]).dropna().tolist(),
         bottlenecks=results.succeeded["bottleneck"].value_counts().to_dict(),

@@ -21,16 +21,24 @@ from iommusim.sweeps.table import CACHE_ENTRIES
 
 MOST_TICKS = 12
 MOST_PANELS = 6
+SCALES: tuple[dict[str, float], ...] = (
+    {"": 0, "ps": 1e-3, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9},
+    {"": 1, "B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30},
+    {"": 0, "Mbps": 1e-3, "Gbps": 1, "Gb/s": 1, "GB/s": 8},
+    {"MHz": 1, "GHz": 1e3},
+)
 
 
 def _numbers(labels: list[str]) -> list[float] | None:
-    """Where the labels lie on a number line, or their ranks if their units differ. None if they are names."""
+    """Where the labels lie on a number line. None if they are names, or their units cannot be compared."""
     quantities = [quantity for label in labels if (quantity := split_quantity(label))]
+    units = {unit for _, unit in quantities}
     if len(quantities) < len(labels):
         return None
-    if len({unit for _, unit in quantities}) > 1:
-        return [float(rank) for rank in range(len(labels))]
-    return [float(number) for number, _ in quantities]
+    for scale in (dict.fromkeys(list(units)[:1], 1.0), *SCALES):
+        if units <= scale.keys():
+            return [float(number) * scale[unit] for number, unit in quantities]
+    return None
 
 
 def _label_ticks(axes: Axes, positions: list[float], labels: list[str]) -> None:
@@ -80,6 +88,8 @@ class _Chart:
         sentences = [f"{request.y} against {', '.join(self._roles)}."]
         if averaged:
             sentences.append(f"Each value is the mean over {', '.join(averaged)}.")
+        if averaged and not self._results.is_balanced(self._roles):
+            sentences.append("Some points are missing, so the means cover different mixes of those.")
         if request.panels and len(self._results.values(request.panels)) > MOST_PANELS:
             sentences.append(f"Only the first {MOST_PANELS} values of {request.panels} are shown.")
         if self.kind != "heat-map" and self._means["width"].notna().any():
@@ -178,6 +188,38 @@ def _automatic_request(results: Results) -> PlotRequest:
     return PlotRequest(THROUGHPUT, x, series, panels, "heat-map" if is_grid or too_many_series else None)
 
 
+def _scatter(results: Results) -> Figure:
+    """For a sample, whose points share no grid: throughput against each of the axes that matter most."""
+    names = [str(axis) for axis in results.importance().index[:MOST_PANELS]] or results.axes[:1]
+    columns = min(len(names), 3)
+    lines = math.ceil(len(names) / columns)
+    figure = Figure(figsize=(1 + 3.6 * columns, 3.4 * lines), layout="constrained")
+    grid = figure.subplots(lines, columns, sharey=True, squeeze=False).flatten()
+    for axes, name in zip(grid, names, strict=False):
+        labels = results.values(name)
+        numbers = _numbers(labels)
+        positions = numbers or [float(rank) for rank in range(len(labels))]
+        xs = results.succeeded[name].map(dict(zip(labels, positions, strict=True))).astype(float)
+        axes.plot(
+            xs,
+            results.succeeded[THROUGHPUT],
+            "o",
+            markersize=4,
+            alpha=0.6,
+            color=COLOURS[0],
+            rasterized=len(xs) > 5000,
+        )
+        every = math.ceil(len(labels) / 5) if numbers else 1
+        _label_ticks(axes, positions[::every], labels[::every])
+        axes.set_xlabel(name)
+        axes.grid(alpha=0.3)
+    for axes in grid[::columns]:
+        axes.set(ylabel=f"{THROUGHPUT} (Gb/s)", ylim=(0, None))
+    for axes in grid[len(names) :]:
+        axes.remove()
+    return figure
+
+
 def _importance(results: Results) -> Figure:
     shares = results.importance()[::-1]
     figure = Figure(figsize=(7, 1 + 0.45 * len(shares)), layout="constrained")
@@ -212,8 +254,12 @@ def _pareto(points: pd.DataFrame) -> Figure:
 
 
 def draw_all(results: Results) -> Iterator[Plot]:
-    automatic = _automatic_request(results)
-    requests = [*results.plots, automatic, replace(automatic, y="memory_reads_per_page")]
+    requests = list(results.plots)
+    if not results.sampled:
+        automatic = _automatic_request(results)
+        requests += [automatic, replace(automatic, y="memory_reads_per_page")]
+    elif results.succeeded[THROUGHPUT].notna().any():
+        yield Plot("sample", "Every sampled point, against each axis in turn.", _scatter(results))
     for number, request in enumerate(dict.fromkeys(requests), 1):
         if results.succeeded[request.y].notna().any():
             chart = _Chart(results, request)

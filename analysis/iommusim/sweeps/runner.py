@@ -89,6 +89,7 @@ def run_sweep(
                 "axes": sweep.axis_names(),
                 "values": sweep.axis_values(),
                 "groups": sweep.space.groups,
+                "sampled": sweep.space.sample is not None,
                 "units": units,
                 "plots": [dataclasses.asdict(plot) for plot in sweep.plots],
             }

@@ -23,6 +23,8 @@ def split_quantity(text: str) -> tuple[Decimal, str] | None:
 
 
 def _range_values(node: Node) -> list[Node]:
+    if not node.entries().keys() & {"from", "to"}:
+        node.fail("an axis is a dotted key, such as iommu.walkers, with a list or a range {from: 1, to: 8}")
     fields = node.entries(("from", "to", "step", "times"), required=("from", "to"))
     if "step" in fields and "times" in fields:
         node.fail("a range has a step or a factor (times), not both")

@@ -47,7 +47,7 @@ class Sweep:
     folder: Path
     """Paths in the file are relative to it."""
     base: list[Layer]
-    overrides: Sequence[Key]
+    overrides: Sequence[Layer]
     space: Space
     seeds: list[Node]
     limits: Limits
@@ -162,7 +162,7 @@ def _read_plot(node: Node, axes: list[str], metrics: Mapping[str, str]) -> PlotR
     )
 
 
-def read_sweep(document: Node, folder: Path, overrides: Sequence[Key], metrics: Mapping[str, str]) -> Sweep:
+def read_sweep(document: Node, folder: Path, overrides: Sequence[Layer], metrics: Mapping[str, str]) -> Sweep:
     fields = document.entries(_FIELDS, required=("axes",))
     if "format_version" in fields and fields["format_version"].text() != str(FORMAT_VERSION):
         fields["format_version"].fail(f"this iommusim reads sweep files of format_version {FORMAT_VERSION}")
@@ -182,7 +182,7 @@ def read_sweep(document: Node, folder: Path, overrides: Sequence[Key], metrics: 
     if sweep.seeds and SEED in space.axes:
         fields["seeds"].fail(f"{SEED} is an axis already")
     for key in overrides:
-        if fold(key.name) in sweep.axis_names():
+        if isinstance(key, Key) and fold(key.name) in sweep.axis_names():
             raise InputError.at(
                 key.where, f"{key.name} is an axis of the sweep; change its values in the file"
             )
