@@ -29,6 +29,7 @@ Op parse_op(std::string_view word) {
 
 [[noreturn]] void refuse_word(const Schema& schema, std::string_view word) {
     std::vector<std::string> names;
+    names.reserve(schema.fields.size());
     for (const Field& field : schema.fields) names.push_back(std::string(field.name) + "=");
     for (const FlagName& flag : flag_names()) {
         if ((schema.allowed_flags & flag.bit) != 0) names.emplace_back(flag.name);

@@ -67,6 +67,15 @@ private:
     std::unique_ptr<Scripted> software_;
 };
 
+struct Stopper : sc_core::sc_module {
+    SC_CTOR(Stopper) { SC_THREAD(pause); }
+
+    void pause() {
+        wait(1, sc_core::SC_US);
+        sc_core::sc_pause();
+    }
+};
+
 // In nanoseconds.
 constexpr double edge = 2;
 constexpr double crossing = 20;
@@ -117,13 +126,7 @@ TEST_F(WholeMachine, APacketIsDroppedIfTheBufferIsFullOrTheRingIsEmpty) {
 
 TEST_F(WholeMachine, StoppedWithWorkLeftItSaysWhatEachPartHolds) {
     start(0, {buffer(40'000), {.op = Op::doorbell, .flags = flag::untimed}, packet(40'000)});
-    struct Stopper : sc_core::sc_module {
-        SC_CTOR(Stopper) { SC_THREAD(pause); }
-        void pause() {
-            wait(1, sc_core::SC_US);
-            sc_core::sc_pause();
-        }
-    } stopper("stopper");
+    const auto stopper = std::make_unique<Stopper>("stopper");
     sc_core::sc_start();
     EXPECT_LE(machine().now(), 1us) << "the agenda ran past another process's event";
     try {
