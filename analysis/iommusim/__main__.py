@@ -7,20 +7,14 @@ import signal
 import sys
 from pathlib import Path
 
-from iommusim.errors import InputError, Location, SimulationError
-from iommusim.program import Key, Program
+from iommusim.errors import InputError, SimulationError
+from iommusim.options import read_overrides
+from iommusim.program import Program
 from iommusim.sweeps.document import load
 from iommusim.sweeps.runner import Finished, estimate, run_sweep
 from iommusim.sweeps.store import Folder
 from iommusim.sweeps.sweep_file import read_sweep
-
-
-def _override(argument: str) -> Key:
-    where = Location(f"--set {argument}")
-    name, equals, text = argument.partition("=")
-    if not equals:
-        raise InputError.at(where, "expected KEY=VALUE, as in iommu.walkers=4")
-    return Key(name.strip(), text, where)
+from iommusim.validation.command import add_validate
 
 
 def _write_report(folder: Folder) -> None:
@@ -45,7 +39,7 @@ def _print_outcome(done: Finished, format_name: str) -> None:
 
 def _sweep(arguments: argparse.Namespace) -> int:
     program = Program()
-    overrides = [_override(argument) for argument in arguments.set]
+    overrides = read_overrides(arguments.set)
     sweep = read_sweep(load(arguments.file), arguments.file.parent, overrides, program.metrics())
     if arguments.dry_run:
         print(estimate(program, sweep, arguments.out, arguments.jobs))
@@ -99,6 +93,8 @@ def _parser() -> argparse.ArgumentParser:
     report.set_defaults(action=_report)
     report.add_argument("source", type=Path, metavar="RUN.json|DIR")
     report.add_argument("--out", type=Path, metavar="DIR", help="for one run; RUN-report by default")
+
+    add_validate(commands.add_parser("validate"))
     return parser
 
 

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import dataclass
 
 
@@ -22,3 +23,7 @@ class InputError(ValueError):
 
 class SimulationError(RuntimeError):
     """The simulator failed. The command exits with status 1."""
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import yaml
+
 from iommusim.errors import InputError, Location, SimulationError
 
 Report = dict[str, Any]
@@ -52,6 +54,14 @@ class Resolved:
 
 
 @dataclass(frozen=True)
+class Setting:
+    text: str
+    """As the simulator writes it."""
+    origin: str
+    """The file and line, or the flag, that set it; empty for a default."""
+
+
+@dataclass(frozen=True)
 class Limits:
     seconds: float | None = None
     memory: int | None = None
@@ -74,6 +84,14 @@ def _encode(layer: Layer) -> dict[str, object]:
     return {**what, "source": layer.where.source, "line": layer.where.line}
 
 
+def _raise_failure(status: int, messages: str) -> None:
+    if status < 0:
+        raise SimulationError(f"killed by {signal.Signals(-status).name}")
+    if status > 0:
+        cause = " ".join(messages.rpartition("error: ")[2].split())
+        raise InputError(cause) if status == 2 else SimulationError(cause)
+
+
 class Program:
     def __init__(self) -> None:
         self.path = _find_binary()
@@ -85,6 +103,27 @@ class Program:
         """The unit of each metric, by name, in the report's order."""
         listing = json.loads(subprocess.check_output([self.path, "metrics", "--format", "json"]))
         return {row["metric"]: row["unit"] for row in listing}
+
+    def parameters(self) -> dict[str, dict[str, str]]:
+        """Each key's `type` and what is `allowed`."""
+        listing = json.loads(subprocess.check_output([self.path, "params", "--format", "json"]))
+        return {row["key"]: row for row in listing}
+
+    def settings(self, file: Path | None, keys: Sequence[Key]) -> dict[str, Setting]:
+        """Every key's value in a run file with `keys` set, and where it came from."""
+        flags = [word for key in keys for word in ("--set", f"{key.name}={key.text}")]
+        with self._started(["check", *flags, str(file.absolute()) if file else "-"]) as process:
+            output, messages = process.communicate("")
+        _raise_failure(process.returncode, messages)
+        lines = output.split("\n")
+        settings = {}
+        document = yaml.compose(output, Loader=yaml.BaseLoader)
+        assert document
+        for name, value in document.value:
+            comment = lines[value.end_mark.line][value.end_mark.column :]
+            settings[name.value] = Setting(value.value, comment.strip().removeprefix("# "))
+        del settings["format_version"]
+        return settings
 
     @contextmanager
     def resolver(self) -> Iterator[Resolver]:
@@ -118,11 +157,7 @@ class Program:
                 output, messages = process.communicate(json.dumps(job.keys), timeout=limits.seconds)
             except subprocess.TimeoutExpired:
                 raise SimulationError(f"ran past the time limit of {limits.seconds:g} s") from None
-        if process.returncode < 0:
-            raise SimulationError(f"killed by {signal.Signals(-process.returncode).name}")
-        if process.returncode > 0:
-            cause = " ".join(messages.rpartition("error: ")[2].split())
-            raise InputError(cause) if process.returncode == 2 else SimulationError(cause)
+        _raise_failure(process.returncode, messages)
         report: Report = json.loads(output)
         return report
 

@@ -21,10 +21,15 @@ def fold(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
+def did_you_mean(word: str, names: Iterable[str]) -> str:
+    guess = difflib.get_close_matches(word, list(names), n=1)
+    return f"did you mean {guess[0]!r}? " if guess else ""
+
+
 def choose_from(word: str, names: Iterable[str]) -> str:
     listed = list(names)
-    guess = difflib.get_close_matches(word, listed, n=1)
-    return (f"did you mean {guess[0]!r}? Choose" if guess else "choose") + " from: " + ", ".join(listed)
+    guess = did_you_mean(word, listed)
+    return (f"{guess}Choose" if guess else "choose") + " from: " + ", ".join(listed)
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 import functools
 import hashlib
 import json
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from tqdm import tqdm
 
-from iommusim.errors import InputError
+from iommusim.errors import InputError, warn
 from iommusim.files import digest_of
-from iommusim.program import Job, Program
+from iommusim.program import Job, Layer, Program, Resolver
 from iommusim.sweeps.sweep_file import Sweep
 
 
@@ -42,24 +42,35 @@ class Plan:
             yield Planned(labels, digest, Job(keys, trace))
 
 
+class Planner:
+    """Checks configurations and hashes them. It gives each warning once."""
+
+    def __init__(self, program: Program, resolve: Resolver) -> None:
+        self._binary = program.path
+        self._resolve = resolve
+        self._content_of = functools.cache(digest_of)
+        self._warned: set[str] = set()
+
+    def plan(self, labels: list[str], layers: Sequence[Layer], trace: Path | None = None) -> Planned:
+        resolved = self._resolve(layers, trace)
+        for warning in resolved.warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                warn(warning)
+        inputs = [self._content_of(self._binary), self._content_of(trace) if trace else "", resolved.values]
+        return Planned(labels, hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:32], resolved.job)
+
+
 def _checked_points(program: Program, sweep: Sweep) -> Iterator[Planned]:
-    content_of = functools.cache(digest_of)
-    warned = set()
     with program.resolver() as resolve:
+        planner = Planner(program, resolve)
         for point in tqdm(sweep.points(), "checking", unit=" points", disable=None, leave=False, delay=1):
             trace = sweep.trace_of(point)
             try:
-                resolved = resolve(sweep.layers_of(point), trace)
+                yield planner.plan([node.text() for node in point.values()], sweep.layers_of(point), trace)
             except InputError as error:
                 values = ", ".join(f"{name}={node.text()}" for name, node in point.items())
                 raise InputError(f"{error} (at the point {values})") from None
-            for warning in resolved.warnings:
-                if warning not in warned:
-                    warned.add(warning)
-                    print(f"warning: {warning}", file=sys.stderr)
-            inputs = [content_of(program.path), content_of(trace) if trace else "", resolved.values]
-            digest = hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:32]
-            yield Planned([node.text() for node in point.values()], digest, resolved.job)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from iommusim.errors import InputError, SimulationError
 from iommusim.program import Limits, Program
-from iommusim.sweeps.plan import Plan, Planned, planned
-from iommusim.sweeps.pool import Outcomes, attempt, simulate_locally
+from iommusim.sweeps.plan import Planned, planned
+from iommusim.sweeps.pool import Outcome, Outcomes, attempt, simulate_locally
 from iommusim.sweeps.store import Folder
 from iommusim.sweeps.sweep_file import Sweep
 from iommusim.sweeps.table import write_results
@@ -27,17 +27,17 @@ class Finished:
     failed: int
 
 
-def _job_count(jobs: int | None) -> int:
+def job_count(jobs: int | None) -> int:
     if jobs is not None and not 1 <= jobs <= 4096:
         raise InputError("--jobs must be from 1 to 4096")
     return jobs or len(os.sched_getaffinity(0))
 
 
-def _missing(plan: Plan, folder: Folder | None) -> set[str]:
+def _missing(plan: Iterable[Planned], folder: Folder | None) -> set[str]:
     return {point.digest for point in plan if folder is None or folder.load(point.digest) is None}
 
 
-def _once_each(plan: Plan, digests: set[str]) -> Iterator[Planned]:
+def _once_each(plan: Iterable[Planned], digests: set[str]) -> Iterator[Planned]:
     left = set(digests)
     for point in plan:
         if point.digest in left:
@@ -59,26 +59,40 @@ def _outcomes(
     return simulate_on_cluster(program, points, limits, scheduler)
 
 
+def _store(outcomes: Outcomes, count: int, folder: Folder) -> dict[str, str]:
+    """Returns the errors by digest. They are not stored, so the next attempt tries those points again."""
+    errors = {}
+    with closing(outcomes):
+        for digest, outcome in tqdm(outcomes, "simulating", count, leave=False, unit=" points", disable=None):
+            if isinstance(outcome, str):
+                errors[digest] = outcome
+            else:
+                folder.save(digest, outcome)
+    return errors
+
+
+def run_points(
+    program: Program, points: Sequence[Planned], folder: Folder, jobs: int
+) -> tuple[dict[str, Outcome], int]:
+    """Each digest's outcome, and how many of them had to be simulated. The folder must be locked."""
+    missing = _missing(points, folder)
+    outcomes = simulate_locally(program, _once_each(points, missing), Limits(), jobs)
+    errors = _store(outcomes, len(missing), folder)
+    return {each.digest: folder.load(each.digest) or errors[each.digest] for each in points}, len(missing)
+
+
 @contextmanager
 def run_sweep(
     program: Program, sweep: Sweep, out: Path, jobs: int | None, scheduler: str | None = None
 ) -> Iterator[Finished]:
     """Runs the sweep and writes its results. The folder stays locked until the context ends."""
-    jobs = _job_count(jobs)
+    jobs = job_count(jobs)
     folder = Folder(out)
     with planned(program, sweep) as plan, folder.locked():
         folder.forget_outputs()
         missing = _missing(plan, folder)
-        # Errors are not stored, so the next attempt tries those points again.
-        errors: dict[str, str] = {}
-        with closing(
-            _outcomes(program, _once_each(plan, missing), sweep.limits, jobs, scheduler)
-        ) as outcomes:
-            for digest, outcome in tqdm(outcomes, "sweep", len(missing), unit=" points", disable=None):
-                if isinstance(outcome, str):
-                    errors[digest] = outcome
-                else:
-                    folder.save(digest, outcome)
+        outcomes = _outcomes(program, _once_each(plan, missing), sweep.limits, jobs, scheduler)
+        errors = _store(outcomes, len(missing), folder)
 
         units = program.metrics()
         rows = ((point.labels, folder.load(point.digest) or errors[point.digest]) for point in plan)
@@ -100,7 +114,7 @@ def run_sweep(
 def estimate(program: Program, sweep: Sweep, out: Path | None, jobs: int | None) -> str:
     """Checks and counts the points, and times a few of those that are left. It stores nothing."""
     most_trials, longest_trial = 3, 5
-    jobs = _job_count(jobs)
+    jobs = job_count(jobs)
     with planned(program, sweep) as plan:
         missing = _missing(plan, Folder(out) if out else None)
         if not missing:

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,13 @@ FORMAT_VERSION = 1
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, more_outputs: Sequence[str] = ()) -> None:
         self.path = path
         self.results = path / "results.csv"
         self.page = path / "report.html"
         self.plots = path / "plots"
         self._manifest = path / "sweep.json"
+        self._outputs = [self.page, self._manifest, self.results, *(path / name for name in more_outputs)]
         self._runs = path / "runs"
         self._lock = path / ".iommusim-lock"
 
@@ -32,7 +33,7 @@ class Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError.at(where, "is not a folder")
         if not self._lock.exists() and not self._runs.is_dir():
-            for path in (self.results, self.page, self.plots, self._manifest):
+            for path in (*self._outputs, self.plots):
                 if path.exists():
                     raise InputError.at(
                         where, f"has a {path.name} that no sweep wrote; choose another folder"
@@ -44,7 +45,7 @@ class Folder:
             except BlockingIOError:
                 print(f"Waiting for the other sweep in {self.path}", file=sys.stderr)
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            for own in (self.results, self.page, self._manifest):
+            for own in self._outputs:
                 self._remove_leftovers(self.path, own.name)
             self._remove_leftovers(self._runs)
             self._remove_leftovers(self.plots)
@@ -70,8 +71,11 @@ class Folder:
 
     def forget_outputs(self) -> None:
         """Removes what describes the sweep before, so that it cannot be taken for this one's."""
-        for path in (self.page, self._manifest, self.results):
+        for path in self._outputs:
             path.unlink(missing_ok=True)
+
+    def holds_a_sweep(self) -> bool:
+        return self._manifest.exists()
 
     def write_manifest(self, content: dict[str, Any]) -> None:
         write_whole(self._manifest, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2))

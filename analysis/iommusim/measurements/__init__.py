@@ -1,0 +1,1 @@
+"""Values measured on real machines, and the simulations that stand for them."""

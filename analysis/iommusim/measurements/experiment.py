@@ -1,0 +1,61 @@
+"""The run that stands for a measured point."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommusim.errors import InputError
+from iommusim.measurements.measurement import Measurement, is_yaml_path
+from iommusim.program import Key, Program, RunFile
+from iommusim.quantity import amount
+from iommusim.sweeps.document import did_you_mean, fold
+from iommusim.sweeps.plan import Planned, Planner
+
+PROTECTION = "protection"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    run: RunFile
+    x_key: str | None
+
+    def keys_of(self, measurement: Measurement) -> list[Key]:
+        """All that a point adds to the run file."""
+        where, protection = measurement.where, measurement.protection
+        if is_yaml_path(protection):
+            protection = str(Path(where.source).parent / protection)
+        keys = [Key(PROTECTION, protection, where)]
+        if self.x_key and not measurement.x:
+            raise InputError.at(where, f"x is missing; it gives {self.x_key}")
+        if measurement.x and not self.x_key:
+            raise InputError.at(where, f"there is an x, but {measurement.experiment} has no x key")
+        return [*keys, Key(self.x_key, measurement.x, where)] if self.x_key else keys
+
+    def plan(self, planner: Planner, measurement: Measurement, overrides: Sequence[Key]) -> Planned:
+        own = self.keys_of(measurement)
+        for key in overrides:
+            if fold(key.name) in (fold(each.name) for each in own):
+                cause = f"each point of {measurement.experiment} sets {key.name} itself"
+                raise InputError.at(key.where, cause)
+        try:
+            return planner.plan(list(measurement.point()), [self.run, *overrides, *own])
+        except InputError as error:
+            raise InputError(f"{error} (at the point {measurement.describe_point()})") from None
+
+
+def check_metrics(program: Program, measurements: Iterable[Measurement]) -> None:
+    numeric = [name for name, unit in program.metrics().items() if unit]
+    for each in measurements:
+        if each.metric not in numeric:
+            hint = did_you_mean(each.metric, numeric)
+            cause = f"{each.metric!r} is not a numeric metric; {hint}`iommusim metrics` lists them"
+            raise InputError.at(each.where, cause)
+
+
+def longest_first(points: Iterable[Planned]) -> list[Planned]:
+    """By simulated time, so that no core is left alone with a long run at the end."""
+
+    def length(point: Planned) -> float:
+        return sum(amount(point.job.keys.get(key, ""), "time") or 0 for key in ("run.warmup", "run.duration"))
+
+    return sorted(points, key=length, reverse=True)

@@ -1,0 +1,42 @@
+from dataclasses import dataclass
+
+from iommusim.errors import Location
+from iommusim.quantity import amount
+from iommusim.sweeps.document import fold
+
+COORDINATES = ("experiment", "x", "protection", "metric")
+
+
+def comparable(text: str) -> str:
+    """The same for `4096`, `4096.0` and `4KiB`, and for `Linux-Strict` and `linux_strict`."""
+    size = amount(text, "size")
+    return fold(text) if size is None else f"{size:.15g}"
+
+
+def is_yaml_path(text: str) -> bool:
+    return any(suffix in text.lower() for suffix in (".yaml", ".yml"))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    figure: str
+    experiment: str
+    x: str
+    protection: str
+    metric: str
+    value: float
+    where: Location
+
+    def column(self, name: str) -> str:
+        return str(getattr(self, name))
+
+    def point(self) -> tuple[str, str, str]:
+        """What one simulation stands for."""
+        return self.experiment, self.x, self.protection
+
+    def describe_point(self) -> str:
+        return " ".join(filter(None, self.point()))
+
+    def relative_error(self, simulated: float | None) -> float | None:
+        """In percent. A measured zero has none."""
+        return None if simulated is None or not self.value else 100 * (simulated / self.value - 1)

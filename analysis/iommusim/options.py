@@ -1,0 +1,31 @@
+"""Flags that several commands share."""
+
+import argparse
+from collections.abc import Iterable
+
+from iommusim.errors import InputError, Location
+from iommusim.program import Key
+
+
+def read_overrides(arguments: Iterable[str]) -> list[Key]:
+    keys = []
+    for argument in arguments:
+        where = Location(f"--set {argument}")
+        name, equals, text = argument.partition("=")
+        if not equals:
+            raise InputError.at(where, "expected KEY=VALUE, as in iommu.walkers=4")
+        keys.append(Key(name.strip(), text, where))
+    return keys
+
+
+def add_repeatable(parser: argparse.ArgumentParser, flag: str, metavar: str, description: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=description)
+
+
+def add_measurement_options(parser: argparse.ArgumentParser) -> None:
+    """For the commands that simulate measured points."""
+    add_repeatable(parser, "--only", "SELECTOR", "keep only these values, as in protection=off,x=5,10")
+    add_repeatable(parser, "--set", "KEY=VALUE", "override a key of every run file")
+    add_repeatable(parser, "--suite", "SUITE.yaml", "use this suite in place of the shipped ones")
+    parser.add_argument("--jobs", type=int, metavar="N", help="simulations at once; one per core by default")
+    parser.add_argument("--format", choices=("table", "json", "csv"), default="table")

@@ -1,0 +1,33 @@
+"""Numbers with units, as the simulator writes them."""
+
+import re
+
+# By the key's type, smallest first.
+UNITS: dict[str, dict[str, float]] = {
+    "count": {"": 1},
+    "number": {"": 1},
+    "size": {"": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40},
+    "time": {"ps": 1, "ns": 1e3, "us": 1e6, "ms": 1e9, "s": 1e12},
+    "rate": {"Gbps": 1},
+    "frequency": {"MHz": 1, "GHz": 1e3},
+}
+WHOLE_KINDS = ("count", "size")
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
+
+
+def amount(text: str, kind: str) -> float | None:
+    """In the kind's smallest unit; None if the text is no such quantity."""
+    match = re.fullmatch(rf"({NUMBER})\s*([A-Za-z]*)", text.strip())
+    if not match or len(text) > 100:
+        return None
+    factor = {unit.lower(): factor for unit, factor in UNITS[kind].items()}.get(match[2].lower())
+    return None if factor is None else float(match[1]) * factor
+
+
+def written(value: float, kind: str) -> str:
+    """In the largest unit that keeps a whole quantity whole, or any other at 1 or more."""
+    units = list(UNITS[kind].items())
+    is_whole = kind in WHOLE_KINDS
+    fitting = [(unit, size) for unit, size in units if value >= size and not (is_whole and value % size)]
+    unit, size = fitting[-1] if fitting else units[0]
+    return f"{value / size:.15g}{unit}"

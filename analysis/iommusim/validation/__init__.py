@@ -1,0 +1,1 @@
+"""From suites of measurements to verdicts, tables and figures."""

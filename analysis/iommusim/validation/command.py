@@ -1,0 +1,111 @@
+"""`iommusim validate`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from iommusim.errors import InputError, Location
+from iommusim.files import write_whole
+from iommusim.measurements.experiment import check_metrics, longest_first
+from iommusim.measurements.measurement import Measurement
+from iommusim.measurements.selector import parse_selector, select_all, selector_of
+from iommusim.options import add_measurement_options, read_overrides
+from iommusim.program import Program
+from iommusim.sweeps.plan import Planned, Planner
+from iommusim.sweeps.runner import job_count, run_points
+from iommusim.sweeps.store import Folder
+from iommusim.validation.markdown import as_markdown
+from iommusim.validation.suite import Suite, read_suites
+from iommusim.validation.tables import as_json, as_results_csv, as_table, has_passed
+from iommusim.validation.verdicts import Judged, judge
+
+DEFAULT_FOLDER = Path("results/validation")
+MARKDOWN = "table.md"
+
+_FORMATS = {"table": as_table, "json": as_json, "csv": as_results_csv}
+
+
+def _chosen(suites: Sequence[Suite], arguments: argparse.Namespace) -> set[Measurement]:
+    selectors = [parse_selector("--only", argument) for argument in arguments.only]
+    if arguments.experiments:
+        where = Location(" ".join(arguments.experiments))
+        selectors.insert(0, selector_of({"experiment": arguments.experiments}, where))
+    chosen = set(select_all(selectors, [each for suite in suites for each in suite.measurements]))
+    if arguments.quick:
+        chosen &= {each for suite in suites for each in suite.quick}
+        if not chosen:
+            raise InputError("--quick: none of the chosen points is listed under a suite's `quick`")
+    return chosen
+
+
+def _plan(
+    program: Program, suites: Sequence[Suite], arguments: argparse.Namespace
+) -> list[tuple[Suite, dict[Measurement, Planned]]]:
+    chosen, overrides = _chosen(suites, arguments), read_overrides(arguments.set)
+    plans = []
+    with program.resolver() as resolve:
+        planner = Planner(program, resolve)
+        for suite in suites:
+            if own := [each for each in suite.measurements if each in chosen]:
+                check_metrics(program, own)
+                runs = {
+                    each: suite.experiments[each.experiment].plan(planner, each, overrides) for each in own
+                }
+                plans.append((suite, runs))
+    return plans
+
+
+def _take_folder(path: Path, suites: Sequence[Suite]) -> Folder:
+    folder = Folder(path, [MARKDOWN])
+    if folder.holds_a_sweep():
+        raise InputError.at(Location(str(path)), "holds a sweep's results; choose another folder")
+    if folder.results.resolve() in (file.resolve() for suite in suites for file in suite.files):
+        raise InputError.at(Location(str(folder.results)), "is an input; choose another folder")
+    return folder
+
+
+def _write_files(judged: Sequence[Judged], overrides: Sequence[str], folder: Folder) -> None:
+    from iommusim.validation.page import write_validation_page  # Slow to import; a refusal need not wait.
+
+    write_whole(folder.results, as_results_csv(judged))
+    write_whole(folder.path / MARKDOWN, as_markdown(judged))
+    write_validation_page(judged, overrides, folder)
+    print(f"Wrote {folder.page}, with {folder.results.name}, {MARKDOWN} and the plots", file=sys.stderr)
+
+
+def _validate(arguments: argparse.Namespace) -> int:
+    program, jobs = Program(), job_count(arguments.jobs)
+    suites = read_suites(program, arguments.suite)
+    plans = _plan(program, suites, arguments)
+    folder = _take_folder(arguments.out, suites)
+    with folder.locked():
+        folder.forget_outputs()
+        points = longest_first(point for _, runs in plans for point in runs.values())
+        outcomes, simulated = run_points(program, points, folder, jobs)
+        print(
+            f"{len(outcomes)} runs: {simulated} simulated, {len(outcomes) - simulated} cached",
+            file=sys.stderr,
+        )
+        judged = [
+            judge(suite, {each: outcomes[point.digest] for each, point in runs.items()})
+            for suite, runs in plans
+        ]
+        print(_FORMATS[arguments.format](judged), end="", flush=True)
+        _write_files(judged, arguments.set, folder)
+    return 0 if has_passed(judged) else 1
+
+
+def add_validate(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Compare simulations with published measurements. Run it again to continue."
+    parser.set_defaults(action=_validate)
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help="all of them by default")
+    parser.add_argument("--quick", action="store_true", help="only each suite's short subset")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=DEFAULT_FOLDER,
+        metavar="DIR",
+        help="the folder for the report and the cached runs; %(default)s by default",
+    )
+    add_measurement_options(parser)

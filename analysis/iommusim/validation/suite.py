@@ -1,0 +1,120 @@
+"""What a suite file says. docs/calibration.md describes it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommusim.errors import InputError, Location, SimulationError
+from iommusim.measurements.csv_file import read_measurements
+from iommusim.measurements.experiment import Experiment
+from iommusim.measurements.measurement import Measurement
+from iommusim.measurements.selector import select_any
+from iommusim.program import Program, RunFile
+from iommusim.sweeps.document import Node, fold, load
+from iommusim.validation.checks import Checks, read_checks
+from iommusim.validation.groups import MeanError
+from iommusim.validation.layout import Layout, read_layouts
+
+FORMAT_VERSION = 1
+
+_FIELDS = (
+    "format_version",
+    "title",
+    "citation",
+    "measurements",
+    "experiments",
+    "quick",
+    "checks",
+    "headline",
+    "known_misses",
+    "labels",
+    "figures",
+)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    title: str
+    citation: str
+    files: list[Path]
+    """The suite file and its measurements."""
+    experiments: dict[str, Experiment]
+    measurements: list[Measurement]
+    quick: set[Measurement]
+    checks: Checks
+    headline: list[str]
+    """Names of mean errors."""
+    labels: dict[str, str]
+    figures: list[Layout]
+
+    def label(self, name: str) -> str:
+        """What a reader should see for an experiment, a key, a protection or a metric."""
+        return self.labels.get(fold(name), name)
+
+
+def _read_experiments(nodes: Sequence[Node], folder: Path) -> dict[str, Experiment]:
+    experiments: dict[str, Experiment] = {}
+    for node in nodes:
+        fields = node.entries(("name", "run", "x"), required=("name", "run"))
+        name = fields["name"].text()
+        if fold(name) in map(fold, experiments):
+            fields["name"].fail(f"there is an experiment named {name!r} already")
+        run = RunFile(folder / fields["run"].text(), fields["run"].where)
+        experiments[name] = Experiment(run, fields["x"].text() if "x" in fields else None)
+    return experiments
+
+
+def _listed(fields: Mapping[str, Node], name: str) -> list[Node]:
+    """A key with nothing after it is an empty list."""
+    return fields[name].items() if name in fields and fields[name].content != "" else []
+
+
+def read_suite(path: Path) -> Suite:
+    fields = load(path).entries(_FIELDS, required=("measurements", "experiments"))
+    if "format_version" in fields and fields["format_version"].text() != str(FORMAT_VERSION):
+        fields["format_version"].fail(f"this iommusim reads suite files of format_version {FORMAT_VERSION}")
+    experiments = _read_experiments(_listed(fields, "experiments"), path.parent)
+    table = path.parent / fields["measurements"].text()
+    if not table.is_file():
+        fields["measurements"].fail(f"there is no file '{table}'")
+    measurements = [
+        dataclasses.replace(each, experiment=Node(each.experiment, each.where).one_of(list(experiments)))
+        for each in read_measurements(table)
+    ]
+    checks = read_checks(_listed(fields, "checks"), _listed(fields, "known_misses"), measurements)
+    means = [name for name, group in checks.groups.items() if isinstance(group, MeanError)]
+    labels = fields["labels"].entries() if "labels" in fields else {}
+    name = path.name.partition(".y")[0]
+    return Suite(
+        name=name,
+        title=fields["title"].text() if "title" in fields else name,
+        citation=fields["citation"].text() if "citation" in fields else "",
+        files=[path, table],
+        experiments=experiments,
+        measurements=measurements,
+        quick=select_any(_listed(fields, "quick"), measurements),
+        checks=checks,
+        headline=[node.one_of(means) for node in _listed(fields, "headline")],
+        labels={key: node.text() for key, node in labels.items()},
+        figures=read_layouts(_listed(fields, "figures"), measurements),
+    )
+
+
+def _shipped_suites(program: Program) -> list[Path]:
+    for inside_the_checkout in (Path(__file__), program.path):
+        for root in inside_the_checkout.resolve().parents[2:3]:
+            if paths := sorted(root.glob("configs/validation/*.yaml")):
+                return paths
+    raise SimulationError("cannot find the checkout's configs/validation; name a suite with --suite")
+
+
+def read_suites(program: Program, chosen: Sequence[str]) -> list[Suite]:
+    """The shipped ones, if none is chosen."""
+    suites: dict[str, Suite] = {}
+    for path in [Path(each) for each in chosen] or _shipped_suites(program):
+        suite = read_suite(path)
+        if suites.setdefault(suite.name, suite) is not suite:
+            raise InputError.at(Location(str(path)), f"there is a suite named {suite.name!r} already")
+    return list(suites.values())
