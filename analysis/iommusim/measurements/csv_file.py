@@ -20,7 +20,7 @@ Row = tuple[Location, dict[str, str]]
 
 
 def _column_name(cell: str) -> str:
-    return fold(cell.strip(" \t\"'#\ufeff"))
+    return fold(cell.strip(" \t\n\"'#\ufeff"))
 
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
@@ -50,7 +50,10 @@ def _records(path: Path) -> Iterator[tuple[Location, list[str]]]:
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            if where is header or (any(cells) and not cells[0].startswith("#")):
+            is_comment = where is not header and any(cells) and cells[0].startswith("#")
+            if is_comment and len(cells) >= len(REQUIRED):
+                warn(f"{where}: skipping this row, because it starts with #")
+            elif any(cells) and not is_comment:
                 yield where, cells
             where = Location(str(path), start + reader.line_num + 1)
     except csv.Error as error:

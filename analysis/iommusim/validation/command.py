@@ -65,13 +65,23 @@ def _take_folder(path: Path, suites: Sequence[Suite]) -> Folder:
     return folder
 
 
-def _write_files(judged: Sequence[Judged], overrides: Sequence[str], folder: Folder) -> None:
-    from iommusim.validation.page import write_validation_page  # Slow to import; a refusal need not wait.
+def _forget_outputs(folder: Folder, suites: Sequence[Suite]) -> None:
+    """Removes what describes the validation before, so that it cannot be taken for this one's."""
+    folder.forget_outputs()
+    for name in (suite.plot_name(figure) for suite in suites for figure in suite.figures):
+        for kind in ("png", "pdf"):
+            (folder.plots / f"{name}.{kind}").unlink(missing_ok=True)
 
+
+def _write_files(judged: Sequence[Judged], arguments: argparse.Namespace, folder: Folder) -> None:
     write_whole(folder.results, as_results_csv(judged))
     write_whole(folder.path / MARKDOWN, as_markdown(judged))
-    write_validation_page(judged, overrides, folder)
-    print(f"Wrote {folder.page}, with {folder.results.name}, {MARKDOWN} and the plots", file=sys.stderr)
+    print(f"Wrote {folder.results} and {folder.path / MARKDOWN}", file=sys.stderr)
+    if not arguments.no_report:
+        from iommusim.validation.page import write_validation_page  # Slow to import.
+
+        write_validation_page(judged, arguments.set, folder)
+        print(f"Wrote {folder.page} and {folder.plots}", file=sys.stderr)
 
 
 def _validate(arguments: argparse.Namespace) -> int:
@@ -80,7 +90,7 @@ def _validate(arguments: argparse.Namespace) -> int:
     plans = _plan(program, suites, arguments)
     folder = _take_folder(arguments.out, suites)
     with folder.locked():
-        folder.forget_outputs()
+        _forget_outputs(folder, suites)
         points = longest_first(point for _, runs in plans for point in runs.values())
         outcomes, simulated = run_points(program, points, folder, jobs)
         print(
@@ -92,7 +102,7 @@ def _validate(arguments: argparse.Namespace) -> int:
             for suite, runs in plans
         ]
         print(_FORMATS[arguments.format](judged), end="", flush=True)
-        _write_files(judged, arguments.set, folder)
+        _write_files(judged, arguments, folder)
     return 0 if has_passed(judged) else 1
 
 
@@ -108,4 +118,5 @@ def add_validate(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder for the report and the cached runs; %(default)s by default",
     )
+    parser.add_argument("--no-report", action="store_true", help="do not draw the figures and report.html")
     add_measurement_options(parser)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from iommusim.reports.html import Cell, write_page
 from iommusim.reports.style import save_all
 from iommusim.sweeps.store import Folder
-from iommusim.validation.plots import draw_all, plot_name
+from iommusim.validation.plots import draw_all
 from iommusim.validation.tables import GROUP_HEADER, NUMERIC, VALUE_HEADER, group_cells, summary, value_cells
 from iommusim.validation.verdicts import FAILED, KNOWN_MISS, Judged, ValueVerdict
 
@@ -19,9 +19,6 @@ def _value_row(row: ValueVerdict) -> list[Cell]:
 
 
 def _section(judged: Judged, folder: Folder) -> dict[str, object]:
-    for layout in judged.suite.figures:
-        for kind in ("png", "pdf"):
-            (folder.plots / f"{plot_name(judged.suite, layout)}.{kind}").unlink(missing_ok=True)
     return {
         "title": judged.suite.title,
         "citation": judged.suite.citation,

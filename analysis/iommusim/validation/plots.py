@@ -26,10 +26,6 @@ GREY = "#444444"
 Simulated = Mapping[Measurement, float]
 
 
-def plot_name(suite: Suite, layout: Layout) -> str:
-    return f"{suite.name}-{layout.name}"
-
-
 def _bar_style(colour: str, is_measured: bool) -> dict[str, Any]:
     if is_measured:
         return {"facecolor": to_rgba(colour, 0.12), "edgecolor": colour, "hatch": "////", "linewidth": 0.8}
@@ -164,7 +160,7 @@ def _draw(suite: Suite, layout: Layout, simulated: Simulated) -> Plot:
     figure.legend(handles=list(_key(layout)), loc="outside lower center", ncols=4, handlelength=2.6)
     is_partial = any(member not in simulated for panel in layout.panels for member in panel.members)
     aside = " Some values were not simulated; among bars, each is a question mark." if is_partial else ""
-    return Plot(plot_name(suite, layout), layout.caption + aside, figure)
+    return Plot(suite.plot_name(layout), layout.caption + aside, figure)
 
 
 def draw_all(judged: Judged) -> Iterator[Plot]:

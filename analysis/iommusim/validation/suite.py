@@ -49,6 +49,9 @@ class Suite:
     labels: dict[str, str]
     figures: list[Layout]
 
+    def plot_name(self, figure: Layout) -> str:
+        return f"{self.name}-{figure.name}"
+
     def label(self, name: str) -> str:
         """What a reader should see for an experiment, a key, a protection or a metric."""
         return self.labels.get(fold(name), name)
@@ -103,8 +106,9 @@ def read_suite(path: Path) -> Suite:
 
 
 def _shipped_suites(program: Program) -> list[Path]:
-    for inside_the_checkout in (Path(__file__), program.path):
-        for root in inside_the_checkout.resolve().parents[2:3]:
+    # Both analysis/iommusim/validation and build/bin/iommusim are three levels below the checkout.
+    for path in (Path(__file__).parent, program.path):
+        for root in path.resolve().parents[2:3]:
             if paths := sorted(root.glob("configs/validation/*.yaml")):
                 return paths
     raise SimulationError("cannot find the checkout's configs/validation; name a suite with --suite")

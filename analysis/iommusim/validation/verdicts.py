@@ -102,7 +102,7 @@ def _judge_group(suite: Suite, name: str, values: Mapping[Measurement, float | N
     size = len(group.members)
     if absent := sum(member not in values for member in group.members):
         return GroupVerdict(
-            name, group, [], tolerance, SKIPPED, f"{absent} of its {size} values were not run"
+            name, group, [], tolerance, SKIPPED, f"only {size - absent} of its {size} values ran"
         )
     simulated = [value for member in group.members if (value := values[member]) is not None]
     if len(simulated) < size:
