@@ -1,12 +1,14 @@
 """The commands that the iommusim program hands over."""
 
 import argparse
+import io
 import json
 import shutil
 import signal
 import sys
 from pathlib import Path
 
+from iommusim.calibration.command import add_calibrate
 from iommusim.errors import InputError, SimulationError
 from iommusim.options import read_overrides
 from iommusim.program import Program
@@ -95,11 +97,14 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--out", type=Path, metavar="DIR", help="for one run; RUN-report by default")
 
     add_validate(commands.add_parser("validate"))
+    add_calibrate(commands.add_parser("calibrate"))
     return parser
 
 
 def main() -> int:
     arguments = _parser().parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A user's label may not fit the locale.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status: int = arguments.action(arguments)

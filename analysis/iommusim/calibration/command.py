@@ -1,0 +1,123 @@
+"""`iommusim calibrate`."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from iommusim.calibration.base import Base, point_settings, read_base
+from iommusim.calibration.parameter import Parameter, read_parameters
+from iommusim.calibration.preset import preset_text
+from iommusim.calibration.tables import as_json, as_table, as_values_csv
+from iommusim.calibration.targets import DEFAULT_FLOOR, Target, read_targets
+from iommusim.errors import InputError, Location, warn
+from iommusim.files import write_whole
+from iommusim.measurements.csv_file import read_measurements
+from iommusim.measurements.experiment import check_metrics
+from iommusim.measurements.measurement import is_yaml_path
+from iommusim.measurements.selector import parse_selector, select_all, select_any
+from iommusim.options import add_measurement_options, add_repeatable, read_overrides
+from iommusim.program import Program
+from iommusim.sweeps.plan import Planner
+from iommusim.sweeps.runner import job_count
+from iommusim.sweeps.store import Folder
+from iommusim.validation.suite import Suite, read_suites
+
+DEFAULT_FOLDER = Path("results/calibration")
+
+_FORMATS = {"table": as_table, "json": as_json, "csv": as_values_csv}
+
+
+def _read_inputs(program: Program, arguments: argparse.Namespace) -> tuple[list[Target], list[Suite]]:
+    only = [parse_selector("--only", each) for each in arguments.only]
+    chosen = select_all(only, read_measurements(arguments.points))
+    left_out = select_any([parse_selector("--leave-out", each) for each in arguments.leave_out], chosen)
+    check_metrics(program, chosen)
+    needs_suites = not all(is_yaml_path(each.experiment) for each in chosen)
+    suites = read_suites(program, arguments.suite) if needs_suites else []
+    return read_targets(chosen, left_out, suites, arguments.x_key, arguments.floor), suites
+
+
+def _check_output(out: Path, inputs: Iterable[Path]) -> None:
+    """Before the fit, which may take hours."""
+    where = Location(f"--out {out}")
+    if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
+        raise InputError.at(where, "a preset is a file whose name ends in .yaml")
+    if not out.parent.is_dir():
+        raise InputError.at(where, f"there is no folder '{out.parent}'")
+    if out.resolve() in (path.resolve() for path in inputs):
+        raise InputError.at(where, "the fit reads this file; choose another name")
+
+
+def _warn_of_surprises(parameters: Sequence[Parameter], base: Base) -> None:
+    for each in parameters:
+        if each.start() != each.current_value():
+            warn(
+                f"{each.where}: the value is {each.current} now; starting from {each.key(each.start()).text}"
+            )
+        if origins := base.overridden_at(each.name):
+            warn(f"{each.where}: {', '.join(origins)} outranks a platform; copy the fitted value there")
+
+
+def _calibrate(arguments: argparse.Namespace) -> int:
+    from iommusim.calibration.fit import Fitter  # SciPy is slow to import, and other commands do without it.
+
+    program, jobs, overrides = Program(), job_count(arguments.jobs), read_overrides(arguments.set)
+    targets, suites = _read_inputs(program, arguments)
+    with program.resolver() as resolve:
+        planner = Planner(program, resolve)
+        # First, because these errors name the measurement's line.
+        for target in targets:
+            target.experiment.plan(planner, target.measurement, overrides)
+        base = read_base(program, targets, overrides)
+        parameters = read_parameters(
+            arguments.fit,
+            program.parameters(),
+            lambda keys: point_settings(program, targets[0], [*overrides, *keys]),
+        )
+        inputs = [target.experiment.run.path for target in targets]
+        inputs += [arguments.points, *base.files(), *(file for suite in suites for file in suite.files)]
+        _check_output(arguments.out, inputs)
+        fitter = Fitter(program, planner, targets, parameters, overrides, jobs)
+        most_trials = fitter.most_trials(arguments.max_runs)
+        _warn_of_surprises(parameters, base)
+        folder = Folder(arguments.work)
+        with folder.locked():
+            fit = fitter.fit(folder, most_trials)
+    print(_FORMATS[arguments.format](fit), end="")
+    write_whole(arguments.out, preset_text(fit, base, overrides, arguments.points))
+    print(f"Wrote {arguments.out}; {fitter.simulated} runs were simulated", file=sys.stderr)
+    return 1 if any(each.after is None for each in fit.comparisons) else 0
+
+
+def add_calibrate(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Fit a platform's parameters to measured points. Run it again to continue."
+    parser.set_defaults(action=_calibrate)
+    parser.add_argument("points", type=Path, metavar="POINTS.csv")
+    parser.add_argument(
+        "--fit",
+        action="append",
+        required=True,
+        metavar="KEY=LOW..HIGH[:STEP]",
+        help="a key to fit, as in memory.read_latency=80ns..300ns",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="PRESET.yaml", help="the preset to write")
+    add_repeatable(
+        parser, "--leave-out", "SELECTOR", "predict these values instead, as in experiment=flows,x=10"
+    )
+    add_repeatable(parser, "--x-key", "[EXPERIMENT=]KEY", "the key that x sets in a run file of your own")
+    add_repeatable(
+        parser,
+        "--floor",
+        "[METRIC=]VALUE",
+        f"errors are relative to at least this; {DEFAULT_FLOOR} by default",
+    )
+    parser.add_argument("--max-runs", type=int, metavar="N", help="the search's budget, cached runs included")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=DEFAULT_FOLDER,
+        metavar="DIR",
+        help="the folder for the cached runs; %(default)s by default",
+    )
+    add_measurement_options(parser)
