@@ -35,7 +35,7 @@ void warn_of_unused_keys(const config::Config& config, const config::Config& bas
 
 void warn_of_unused_keys(const config::Config& config) {
     config::Assignments presets;
-    for (const config::Name* preset : {&config::platform, &config::protection}) {
+    for (const config::Name* preset : config::preset_keys) {
         presets.push_back({preset->key(), config[*preset], config.setting(*preset).where});
     }
     warn_of_unused_keys(config, config::Config(presets));

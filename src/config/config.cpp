@@ -25,6 +25,8 @@ const Name platform{"platform", "cascade-lake", [] { return preset_names("platfo
                     "Preset of the hardware; other keys override it", Kind::preset};
 const Name protection{"protection", "linux-strict", [] { return preset_names("protection"); },
                       "Preset of allocator and invalidation; a replay defaults to as-captured", Kind::preset};
+const Name application{"application", "iperf", [] { return preset_names("application"); },
+                       "Preset of the traffic and of its CPU costs", Kind::preset};
 const LargeCount seed{"run.seed", "1", {"0", "18446744073709551615"}, "Seed of every random choice"};
 
 Config::Config(const Assignments& assignments) {
@@ -33,7 +35,7 @@ Config::Config(const Assignments& assignments) {
     }
     // The user's keys go first, since they choose the presets; assign() keeps presets from replacing them.
     for (const Assignment& assignment : assignments) assign(assignment, Source::user);
-    for (const Name* selector : {&platform, &protection}) {
+    for (const Name* selector : preset_keys) {
         apply_preset(*selector);
         warn_of_pinned_keys(*selector, assignments);
     }

@@ -29,13 +29,6 @@ void QueueMemory::skip(Bytes size) {
     while (size > 0) size -= advance(size).size;
 }
 
-Ring::Ring(const trace::Operation& definition)
-    : id_(static_cast<std::uint32_t>(definition.ring)),
-      transmits_(definition.has(trace::flag::tx)),
-      scatters_(definition.has(trace::flag::scatter)),
-      descriptor_size_(definition.size),
-      stride_(definition.unit) {}
-
 void Ring::add_area(const trace::Operation& area) {
     (area.has(trace::flag::completions) ? completion_memory_ : descriptor_memory_)
         .add({area.iova, area.size});
@@ -52,27 +45,28 @@ void Ring::post(const trace::Operation& buffer) {
 std::uint64_t Ring::publish() {
     if (descriptor_memory_.empty() || completion_memory_.empty()) {
         throw Refusal(
-            fmt::format("ring {} needs an area for its descriptors, and one for its completions", id_));
+            fmt::format("ring {} needs an area for its descriptors, and one for its completions", id()));
     }
     return sizes_.tail() - std::exchange(published_, sizes_.tail());
 }
 
 bool Ring::fits(Bytes frame) const {
-    if (transmits_ || used() == published_) return false;
+    if (transmits() || used() == published_) return false;
     Bytes room = sizes_.front() - consumed_;
-    if (!scatters_) return frame <= room || (used() + 1 < published_ && frame <= sizes_[used() + 1]);
+    if (!definition_.has(trace::flag::scatter)) return frame <= room || (used() + 1 < published_ && frame <= sizes_[used() + 1]);
     for (std::uint64_t next = used() + 1; room < frame && next < published_; ++next) room += sizes_[next];
     return frame <= room;
 }
 
 void Ring::receive(Bytes frame, std::vector<Piece>& pieces) {
     for (Bytes room = sizes_.front() - consumed_; frame > room; room = sizes_.front()) {
-        const Bytes here = scatters_ ? room : 0;
+        const Bytes here = definition_.has(trace::flag::scatter) ? room : 0;
         consume(here, room, false, pieces);
         frame -= here;
     }
     const Bytes room = sizes_.front() - consumed_;
-    consume(frame, stride_ == 0 ? room : std::min(room, round_up(frame, stride_)), true, pieces);
+    const Bytes stride = definition_.unit;
+    consume(frame, stride == 0 ? room : std::min(room, round_up(frame, stride)), true, pieces);
 }
 
 void Ring::transmit(std::vector<Piece>& pieces) {
@@ -91,10 +85,31 @@ void Ring::consume(Bytes size, Bytes reserved, bool ends_frame, std::vector<Piec
     }
     consumed_ += reserved;
     const bool ends_descriptor = consumed_ == sizes_.front();
-    pieces.back().completion = trace::Completion{id_, size, consumed_, ends_frame, ends_descriptor};
+    pieces.back().completion = trace::Completion{id(), size, reserved, ends_frame, ends_descriptor};
+    ++completions_;
     if (!ends_descriptor) return;
     sizes_.pop();
     consumed_ = 0;
+}
+
+void Ring::describe(std::vector<trace::Operation>& operations) const {
+    const auto add = [&](trace::Op op, Extent extent, trace::Flags flags) {
+        operations.push_back({.op = op, .ring = id(), .iova = extent.iova, .size = extent.size, .flags = flags});
+    };
+    operations.push_back(definition_);
+    for (const Extent area : descriptor_memory_.areas()) add(trace::Op::area, area, 0);
+    for (const Extent area : completion_memory_.areas()) add(trace::Op::area, area, trace::flag::completions);
+
+    std::uint64_t descriptor = used();
+    Bytes filled = consumed_;
+    for (std::uint64_t serial = buffers_.head(); serial < buffers_.tail(); ++serial) {
+        filled += buffers_[serial].size;
+        const bool last = descriptor < sizes_.tail() && filled == sizes_[descriptor];
+        add(trace::Op::post, buffers_[serial], last ? 0 : trace::flag::more);
+        if (!last) continue;
+        filled = 0;
+        if (++descriptor == published_) add(trace::Op::doorbell, {}, trace::flag::untimed);
+    }
 }
 
 Ring& Rings::define(const trace::Operation& definition) {

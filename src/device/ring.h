@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fifo.h"
+#include "device/settings.h"
 #include "iommusim/trace/seam.h"
 
 namespace iommusim::device {
@@ -20,6 +21,7 @@ class QueueMemory {
 public:
     void add(Extent area) { areas_.push_back(area); }
     bool empty() const { return areas_.empty(); }
+    const std::vector<Extent>& areas() const { return areas_; }
     /// Moves on by `size` bytes, or to the end of the area if that comes first, and returns what it passed.
     Extent advance(Bytes size);
     void skip(Bytes size);
@@ -39,14 +41,32 @@ struct Piece {
     std::optional<trace::Completion> completion;
 };
 
+/// TSO: a Tx descriptor that is longer than one frame holds only payload. The device cuts it into segments,
+/// and puts a header before each.
+struct Segmentation {
+    explicit Segmentation(const trace::Operation& ring) : segment(ring.unit), header(ring.count) {}
+
+    bool cuts(Bytes descriptor) const { return segment > 0 && descriptor > segment + header; }
+    std::uint64_t frames(Bytes descriptor) const { return cuts(descriptor) ? divide_up(descriptor, segment) : 1; }
+    Time time_on(const Wire& wire, Bytes descriptor) const {
+        const Bytes around = frames(descriptor) * (wire.framing + (cuts(descriptor) ? header : 0));
+        return wire.rate.time_for(descriptor + around);
+    }
+
+    /// 0 if the ring has no TSO.
+    Bytes segment;
+    Bytes header;
+};
+
 /// A descriptor ring as the device sees it, without timing.
 class Ring {
 public:
-    explicit Ring(const trace::Operation& definition);
+    explicit Ring(const trace::Operation& definition) : definition_(definition) {}
 
-    std::uint32_t id() const { return id_; }
-    bool transmits() const { return transmits_; }
-    Bytes descriptor_size() const { return descriptor_size_; }
+    std::uint32_t id() const { return static_cast<std::uint32_t>(definition_.ring); }
+    bool transmits() const { return definition_.has(trace::flag::tx); }
+    Bytes descriptor_size() const { return definition_.size; }
+    Segmentation segmentation() const { return Segmentation(definition_); }
     QueueMemory& descriptor_memory() { return descriptor_memory_; }
     QueueMemory& completion_memory() { return completion_memory_; }
 
@@ -57,6 +77,7 @@ public:
     /// Descriptors are numbered from 0. These are the counts published and used up so far.
     std::uint64_t published() const { return published_; }
     std::uint64_t used() const { return sizes_.head(); }
+    std::uint64_t completions() const { return completions_; }
 
     bool fits(Bytes frame) const;
     /// Places a received frame that fits. Without `scatter` it never crosses descriptors: a filler gives up a
@@ -66,14 +87,13 @@ public:
     Bytes next_frame_size() const { return sizes_.front(); }
     void transmit(std::vector<Piece>& pieces);
 
+    /// Appends the operations that give a new device this ring, with the buffers that it has left.
+    void describe(std::vector<trace::Operation>& operations) const;
+
 private:
     void consume(Bytes size, Bytes reserved, bool ends_frame, std::vector<Piece>& pieces);
 
-    std::uint32_t id_;
-    bool transmits_;
-    bool scatters_;
-    Bytes descriptor_size_;
-    Bytes stride_;
+    trace::Operation definition_;
     QueueMemory descriptor_memory_;
     QueueMemory completion_memory_;
 
@@ -83,6 +103,7 @@ private:
     Bytes being_posted_ = 0;
     std::uint64_t published_ = 0;
     Bytes consumed_ = 0;
+    std::uint64_t completions_ = 0;
 };
 
 /// A device's rings, by number.
@@ -92,6 +113,8 @@ public:
     /// Throws a Refusal if there is no such ring.
     Ring& operator[](std::uint64_t id);
     Ring* find(std::uint64_t id) { return id < by_id_.size() ? by_id_[id] : nullptr; }
+    /// Every ring's number is below this.
+    std::uint64_t limit() const { return by_id_.size(); }
 
 private:
     std::deque<Ring> rings_;

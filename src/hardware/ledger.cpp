@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -29,7 +30,7 @@ const Metric tx_throughput{Section::result, "tx_throughput_gbps", "Gb/s", "Those
 const Metric window_length{Section::result, "simulated_seconds", "s", "Length of the measured window"};
 const Metric ack_rate{Section::software, "acks_per_page", "ACKs", "ACKs posted to the Tx rings"};
 const Metric segment_rate{Section::software, "tx_segments_per_page", "frames",
-                          "All frames posted to the Tx rings"};
+                          "All frames posted to the Tx rings, each TSO segment as one"};
 const Metric call_rate{Section::software, "dma_calls_per_second", "1/s", "Maps plus unmaps"};
 
 constexpr std::size_t reuses_listed = 500;
@@ -56,8 +57,8 @@ void Ledger::observe(const trace::Operation& operation) {
         case Op::map:
         case Op::unmap: ++counts_.dma_calls; break;
         case Op::ring:
-            transmits_.resize(std::max<std::size_t>(transmits_.size(), operation.ring + 1));
-            transmits_[operation.ring] = operation.has(trace::flag::tx);
+            has_rings_ = true;
+            if (operation.has(trace::flag::tx)) tx_rings_.emplace(operation.ring, TxRing{device::Segmentation(operation)});
             if (!watched_ring_ && !operation.has(trace::flag::tx)) watched_ring_ = operation.ring;
             break;
         case Op::post: note_post(operation); break;
@@ -67,7 +68,11 @@ void Ledger::observe(const trace::Operation& operation) {
 }
 
 void Ledger::note_post(const trace::Operation& post) {
-    if (transmits_[post.ring] && !post.has(trace::flag::more)) ++counts_.tx_frames;
+    if (const auto found = tx_rings_.find(post.ring); found != tx_rings_.end()) {
+        auto& [segmentation, posted] = found->second;
+        posted += post.size;
+        if (!post.has(trace::flag::more)) counts_.tx_frames += segmentation.frames(std::exchange(posted, 0));
+    }
     if (post.has(trace::flag::ack)) ++counts_.acks;
     if (!translates_ || post.ring != watched_ring_) return;
 
@@ -97,7 +102,7 @@ report::Window Ledger::report(Time now, report::Metrics& metrics) const {
     metrics.set(tx_throughput, gbps(counts_.tx_bytes));
     metrics.set(window_length, to_seconds(window.length()));
     if (translates_) metrics.set(call_rate, window.per_second(counts_.dma_calls));
-    if (transmits_.empty()) return window;
+    if (!has_rings_) return window;
 
     metrics.set(ack_rate, window.per_page(counts_.acks));
     metrics.set(segment_rate, window.per_page(counts_.tx_frames));

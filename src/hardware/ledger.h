@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "base/statistics.h"
+#include "device/ring.h"
 #include "iommusim/config/config.h"
 #include "iommusim/report/metrics.h"
 #include "iommusim/trace/operation.h"
@@ -37,6 +39,11 @@ private:
         Histogram reuse_distance;
         std::vector<double> first_reuse_distances;
     };
+    struct TxRing {
+        device::Segmentation segmentation;
+        /// Of the descriptor that is being posted.
+        Bytes posted = 0;
+    };
 
     void note_post(const trace::Operation& post);
 
@@ -46,8 +53,8 @@ private:
     std::optional<std::uint64_t> watched_ring_;
     /// The 2 MiB regions that its pages were in, the most recent last.
     std::vector<std::uint64_t> recent_regions_;
-    /// By ring.
-    std::vector<bool> transmits_;
+    bool has_rings_ = false;
+    std::map<std::uint64_t, TxRing> tx_rings_;
     Time begin_{};
     Counts counts_;
 };

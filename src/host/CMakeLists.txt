@@ -1,16 +1,23 @@
 add_layer(host
     SOURCES
-        host.cpp runtime/cpu.cpp runtime/timeline.cpp
+        host.cpp runtime/cpu.cpp runtime/page_allocator.cpp runtime/timeline.cpp
         dma/dma_layer.cpp dma/flush_timer.cpp dma/invalidator.cpp dma/iova_space.cpp
-        driver/channel.cpp driver/geometry.cpp driver/ring_port.cpp driver/rx_queue.cpp driver/tx_queue.cpp
-        workload/workload.cpp
+        net/moderator.cpp net/napi.cpp net/packet.cpp net/path.cpp net/peer_nic.cpp
+        driver/channel.cpp driver/driver.cpp driver/geometry.cpp driver/ring_port.cpp driver/rx_queue.cpp
+        driver/tx_queue.cpp
+        tcp/receiver.cpp tcp/scoreboard.cpp tcp/sender.cpp tcp/settings.cpp tcp/stack.cpp
+        workload/process.cpp workload/testbed.cpp workload/workload.cpp
         # Invalidation policies
         dma/flush_queue.cpp
         dma/global_threshold.cpp
         dma/strict.cpp
         # Rx buffer sources
         driver/fresh_pages.cpp
+        driver/page_cache.cpp
+        # Congestion controls
+        tcp/dctcp.cpp
+        tcp/reno.cpp
         # Workloads
         workload/dma.cpp
-        workload/stream.cpp
+        workload/traffic.cpp
     USES base config report iova paging trace device)

@@ -1,14 +1,43 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
-#include "iommusim/config/config.h"
-#include "iommusim/trace/seam.h"
+#include "host/workload/workload.h"
 
 namespace iommusim::host {
 
-/// The live software: a workload on its driver and the DMA layer, for a warm-up and a measured window. Throws
-/// for a configuration that cannot work.
-std::unique_ptr<trace::Software> make_host(const config::Config& config);
+/// The live software: a workload on its driver and the DMA layer. It goes through set-up, the ageing, the
+/// warm-up and the measured window. The first two are meant for functional hardware.
+class Host final : public trace::Software {
+public:
+    /// Throws for a configuration that cannot work.
+    explicit Host(const config::Config& config);
+
+    /// The end of the ageing; `never` until set-up has ended.
+    Time timed_from() const { return timed_from_; }
+    std::vector<std::string> warnings() const { return warnings_; }
+
+    void advance(Time now, trace::Hardware& hardware) override;
+    Time next_time() const override { return kernel_.timeline.next_time(); }
+    void notify(Time now, const trace::Notice& notice) override;
+    void check_finished() const override;
+    std::optional<double> progress(Time now) const override;
+    void begin_window(Time now) override;
+    void report(const report::Window& window, report::Metrics& metrics) const override;
+
+private:
+    Task go_through_phases();
+
+    Time ageing_;
+    Time warmup_;
+    Time duration_;
+    Time timed_from_ = never;
+    bool finished_ = false;
+    std::vector<std::string> warnings_;
+    Kernel kernel_;
+    std::unique_ptr<Workload> workload_;
+};
 
 }  // namespace iommusim::host

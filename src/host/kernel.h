@@ -10,9 +10,10 @@ namespace iommusim::host {
 struct Kernel {
     explicit Kernel(const config::Config& config) : cpu(config, timeline), dma(config, timeline) {}
 
+    /// First, since suspended tasks hold pages until the timeline goes.
+    PageAllocator memory;
     Timeline timeline;
     Cpu cpu;
-    PageAllocator memory;
     DmaLayer dma;
 };
 

@@ -1,14 +1,22 @@
 #include "sim/functional.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace iommusim::sim {
+namespace {
 
 using trace::Notice;
 using trace::Op;
 
+const config::Number loss_rate{"workload.loss_rate", "0", {"0", "0.5"},
+    "Share of received packets that run.ageing and 'trace generate' lose, having no timing to cause drops"};
+
+}  // namespace
+
 FunctionalHardware::FunctionalHardware(const config::Config& config, Time invalidation_time)
-    : wire_(config), queue_depth_(config[device::queue_depth]), invalidation_time_(invalidation_time) {}
+    : wire_(config), queue_depth_(config[device::queue_depth]), invalidation_time_(invalidation_time),
+ loss_rate_(config[loss_rate]), random_(config[config::seed], "losses") {}
 
 trace::Flags FunctionalHardware::apply(const trace::Operation& operation) {
     switch (operation.op) {
@@ -19,11 +27,7 @@ trace::Flags FunctionalHardware::apply(const trace::Operation& operation) {
             rings_[operation.ring].publish();
             transmit(rings_[operation.ring]);
             break;
-        case Op::packet:
-            if (!rings_[operation.ring].fits(operation.size)) return trace::flag::ring_empty;
-            rings_[operation.ring].receive(operation.size, pieces_);
-            announce_pieces(now_ + Time{1});
-            break;
+        case Op::packet: return receive(operation);
         case Op::dma:
             ++transfers_;
             sending_until_ = std::max(now_, sending_until_) + wire_.rate.time_for(operation.size);
@@ -39,10 +43,20 @@ Time FunctionalHardware::ready_for(const trace::Operation& operation) {
     return operation.op == Op::dma && transfers_ == queue_depth_ ? never : Time{};
 }
 
+trace::Flags FunctionalHardware::receive(const trace::Operation& packet) {
+    device::Ring& ring = rings_[packet.ring];
+    if (random_.fraction() < loss_rate_) return trace::flag::buffer_full;
+    if (!ring.fits(packet.size)) return trace::flag::ring_empty;
+    ring.receive(packet.size, pieces_);
+    announce_pieces(now_ + Time{1});
+    return 0;
+}
+
 void FunctionalHardware::transmit(device::Ring& ring) {
     while (ring.transmits() && ring.used() < ring.published()) {
-        sending_until_ = std::max(now_, sending_until_) + wire_.time_for(ring.next_frame_size());
+        sending_until_ = std::max(now_, sending_until_) + ring.segmentation().time_on(wire_, ring.next_frame_size());
         ring.transmit(pieces_);
+        notices_.emplace(sending_until_, Notice{Notice::Kind::sent, {.ring = ring.id()}});
         announce_pieces(sending_until_);
     }
 }
@@ -54,18 +68,22 @@ void FunctionalHardware::announce_pieces(Time time) {
     pieces_.clear();
 }
 
-bool FunctionalHardware::step(trace::Software& software, trace::Hardware& entry) {
-    while (!notices_.empty() && notices_.begin()->first <= next_software_step_) {
+bool FunctionalHardware::step(trace::Software& software, trace::Hardware& entry, Time limit) {
+    while (!notices_.empty() && notices_.begin()->first <= std::min(next_software_step_, limit)) {
         const auto notice = notices_.extract(notices_.begin());
         if (notice.mapped().kind == Notice::Kind::dma_done) --transfers_;
         software.notify(notice.key(), notice.mapped());
         next_software_step_ = software.next_time();
     }
-    if (next_software_step_ == never) return false;
+    if (next_software_step_ >= limit) return false;
     now_ = next_software_step_;
     software.advance(now_, entry);
     next_software_step_ = software.next_time();
     return true;
+}
+
+void FunctionalHardware::finish(trace::Software& software, Time time) {
+    for (const auto& [due, notice] : std::exchange(notices_, {})) software.notify(time, notice);
 }
 
 }  // namespace iommusim::sim

@@ -5,12 +5,14 @@
 
 #include "device/ring.h"
 #include "device/settings.h"
+#include "iommusim/base/random.h"
 #include "iommusim/trace/seam.h"
 
 namespace iommusim::sim {
 
 /// Stands in for the hardware without a link or an IOMMU. The rings are real, DMA is as fast as the wire, and
 /// an invalidation always takes the same time, so that the cores' calls interleave much as in a timed run.
+/// Nothing queues, so packets are lost at random instead.
 class FunctionalHardware final : public trace::Hardware {
 public:
     FunctionalHardware(const config::Config& config, Time invalidation_time);
@@ -18,18 +20,24 @@ public:
     trace::Flags apply(const trace::Operation& operation) override;
     Time ready_for(const trace::Operation& operation) override;
 
-    /// Runs the software, which sends its operations to `entry`, up to its next step. Returns false at the
-    /// end.
-    bool step(trace::Software& software, trace::Hardware& entry);
+    /// Runs the software, which sends its operations to `entry`, up to its next step. Returns false if it has
+    /// none before `limit`.
+    bool step(trace::Software& software, trace::Hardware& entry, Time limit = never);
+    /// Ends whatever is under way at that time, which the software has no step before.
+    void finish(trace::Software& software, Time time);
     Time now() const { return now_; }
+    device::Rings& rings() { return rings_; }
 
 private:
+    trace::Flags receive(const trace::Operation& packet);
     void announce_pieces(Time time);
     void transmit(device::Ring& ring);
 
     device::Wire wire_;
     std::uint32_t queue_depth_;
     Time invalidation_time_;
+    double loss_rate_;
+    Random random_;
     device::Rings rings_;
     std::vector<device::Piece> pieces_;
     std::multimap<Time, trace::Notice> notices_;

@@ -28,6 +28,7 @@ constexpr Field buffer_size{"size", &Operation::size, Style::size, largest_buffe
 constexpr Field descriptor_size{"descriptor", &Operation::size, Style::size, largest_buffer, true};
 constexpr Field page{"page", &Operation::unit, Style::size, Bytes{1} << 30};
 constexpr Field stride{"stride", &Operation::unit, Style::size, largest_buffer};
+constexpr Field header{"header", &Operation::count, Style::size, 1024};
 constexpr Field mask{"mask", &Operation::count, Style::number, 36};
 constexpr Field count{"count", &Operation::count, Style::number, any};
 constexpr Field required_count{"count", &Operation::count, Style::number, any, true};
@@ -47,6 +48,7 @@ constexpr auto flags = std::to_array<FlagName>({
     {"completions", flag::completions},
     {"scatter", flag::scatter},
     {"ack", flag::ack},
+    {"retransmitted", flag::retransmitted},
     {"assumed", flag::assumed},
 });
 
@@ -81,11 +83,11 @@ std::span<const Schema> schemas() {
          {core, domain, block, mask},
          flag::hint | flag::drain | flag::all_pages | flag::all_domains | flag::assumed},
         {"wait", {core}},
-        {"ring", {ring, descriptor_size, stride}, flag::tx | flag::scatter},
+        {"ring", {ring, descriptor_size, stride, header}, flag::tx | flag::scatter},
         {"area", {ring, iova, range_size}, flag::completions},
         {"post", {ring, iova, buffer_size}, flag::more | flag::ack},
         {"doorbell", {ring}, flag::untimed},
-        {"packet", {ring, buffer_size}, flag::dropped},
+        {"packet", {ring, buffer_size}, flag::dropped | flag::retransmitted},
         {"dma", {iova, range_size}, flag::read | flag::assumed},
         {"await-wait", {count}},
         {"await-ring", {ring, required_count}},

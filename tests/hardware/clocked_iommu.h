@@ -113,7 +113,7 @@ public:
 
     void invalidate(const trace::Operation& invalidation) {
         const PageRange pages = invalidated_pages(invalidation);
-        iotlb_.drop(pages);
+        iotlb_.drop(shape_.empties_iotlb ? paging::all_pages : pages);
         if (invalidation.has(trace::flag::hint) && pages != paging::all_pages) return;
         for (Cache& cache : ptcaches_) cache.drop(shape_.drops_whole_domain ? paging::all_pages : pages);
     }

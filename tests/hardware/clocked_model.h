@@ -56,6 +56,7 @@ struct Shape {
         Cycles service_time = 0;
         Cycles status_latency = 0;
         bool invalidation_blocks = false;
+        bool empties_iotlb = false;
         bool drops_whole_domain = false;
     };
     struct Memory {

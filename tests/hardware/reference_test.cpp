@@ -126,6 +126,8 @@ private:
         iommu.service_time = latency("iommu.invalidation.service_time", {1, 30}, period);
         iommu.status_latency = latency("iommu.invalidation.status_latency", {0, 20}, period);
         iommu.invalidation_blocks = flag("iommu.invalidation.blocks_lookups");
+        iommu.empties_iotlb =
+            set<std::string>("iommu.invalidation.iotlb_scope", pick({"covering", "covering", "domain"})) == "domain";
         iommu.drops_whole_domain =
             set<std::string>("iommu.invalidation.ptcache_scope", pick({"covering", "domain"})) == "domain";
     }

@@ -22,6 +22,8 @@ public:
 
     /// Uniform in [0, bound), for bounds far below 2^64.
     std::uint64_t below(std::uint64_t bound) { return next() % bound; }
+    /// Uniform in [0, 1).
+    double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
 private:
     std::uint64_t state_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <map>
 #include <optional>
@@ -22,10 +23,13 @@ using Assignments = std::vector<Assignment>;
 /// The keys that name presets, and the seed that every random stream derives from.
 extern const Name platform;
 extern const Name protection;
+extern const Name application;
 extern const LargeCount seed;
 
-/// A value for every parameter. Later wins: defaults, the platform preset, the protection preset, and then
-/// the assignments in their order.
+/// In the order in which their presets apply.
+inline constexpr std::array preset_keys{&platform, &protection, &application};
+
+/// A value for every parameter. Later wins: defaults, the presets, and then the assignments in their order.
 class Config {
 public:
     enum class Source : std::uint8_t { fallback, shipped_preset, preset_file, user };

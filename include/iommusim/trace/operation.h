@@ -53,6 +53,7 @@ inline constexpr Flags untimed = 1U << 11;
 inline constexpr Flags completions = 1U << 12;
 inline constexpr Flags scatter = 1U << 13;
 inline constexpr Flags ack = 1U << 14;
+inline constexpr Flags retransmitted = 1U << 15;
 
 inline constexpr Flags dropped = buffer_full | ring_empty;
 }  // namespace flag
@@ -67,9 +68,9 @@ struct Operation {
     Address iova = 0;
     Address phys = 0;
     Bytes size = 0;
-    /// A map's largest page, or a ring's stride.
+    /// A map's largest page, an Rx ring's stride, or a Tx ring's segment.
     Bytes unit = 0;
-    /// An invalidation's mask, or how many things are awaited or lost.
+    /// An invalidation's mask, a Tx ring's header, or how many things are awaited or lost.
     std::uint64_t count = 0;
     Flags flags = 0;
 

@@ -15,7 +15,7 @@ struct Completion {
     std::uint32_t ring = 0;
     /// Bytes of the frame that are in this descriptor; 0 for a filler that gives up the rest of one.
     Bytes size = 0;
-    /// How far into its descriptor the device has come.
+    /// Bytes of the descriptor that it used up, which are whole strides.
     Bytes consumed = 0;
     bool ends_frame = false;
     bool ends_descriptor = false;
@@ -31,6 +31,8 @@ struct Notice {
         dma_done,
         /// The device may now have room for what it had none for.
         room,
+        /// The oldest unsent descriptor of `completion.ring` is on the wire.
+        sent,
     };
 
     Kind kind = Kind::room;

@@ -26,7 +26,9 @@ const config::Duration status_latency{"iommu.invalidation.status_latency",
                                       "From a wait descriptor's end until the core sees its status"};
 const config::Flag blocks_lookups{"iommu.invalidation.blocks_lookups", false,
                                   "Whether translation stops while an invalidation is served"};
-const config::Enum<InvalidationQueue::PtcacheScope> ptcache_scope{
+const config::Enum<InvalidationQueue::Scope> iotlb_scope{"iommu.invalidation.iotlb_scope", "covering",
+    {"covering", "domain"}, "Which IOTLB entries a page invalidation drops"};
+const config::Enum<InvalidationQueue::Scope> ptcache_scope{
     "iommu.invalidation.ptcache_scope",
     "covering",
     {"covering", "domain"},
@@ -54,6 +56,7 @@ InvalidationQueue::InvalidationQueue(const sc_core::sc_module_name& name, Agenda
       service_time_(std::max(clock_.period(), clock_.edge_from(config[service_time]))),
       status_latency_(clock_.edge_from(config[status_latency])),
       blocks_lookups_(config[blocks_lookups]),
+      iotlb_scope_(config[iotlb_scope]),
       ptcache_scope_(config[ptcache_scope]),
       alarm_(agenda, Phase::invalidation, [this] { step(); }) {}
 
@@ -107,9 +110,9 @@ void InvalidationQueue::execute(const trace::Operation& invalidation) {
 }
 
 void InvalidationQueue::drop(std::uint32_t domain, PageRange pages, bool keep_tables) {
-    caches_.drop_leaves(domain, pages);
+    caches_.drop_leaves(domain, iotlb_scope_ == Scope::domain ? paging::all_pages : pages);
     if (!keep_tables)
-        caches_.drop_tables(domain, ptcache_scope_ == PtcacheScope::domain ? paging::all_pages : pages);
+        caches_.drop_tables(domain, ptcache_scope_ == Scope::domain ? paging::all_pages : pages);
     exposure_.invalidated(now(), domain, pages);
 }
 

@@ -15,7 +15,8 @@ namespace iommusim::hardware {
 /// at the start of its service time.
 class InvalidationQueue final : public Part {
 public:
-    enum class PtcacheScope : std::uint8_t { covering, domain };
+    /// What a page invalidation drops of a cache. Hardware may always drop more than it was asked to.
+    enum class Scope : std::uint8_t { covering, domain };
 
     sc_core::sc_port<TranslationRequester> requester{"requester"};
     sc_core::sc_port<NoticeSink> software{"software"};
@@ -50,7 +51,8 @@ private:
     Time service_time_;
     Time status_latency_;
     bool blocks_lookups_;
-    PtcacheScope ptcache_scope_;
+    Scope iotlb_scope_;
+    Scope ptcache_scope_;
 
     /// Each with the time at which the IOMMU has fetched it.
     Fifo<trace::Operation> descriptors_;

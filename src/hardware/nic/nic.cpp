@@ -13,6 +13,7 @@ Nic::Nic(const sc_core::sc_module_name& name, Agenda& agenda, const config::Conf
     rx_.dma(dma);
     rx_.software(software);
     tx_.dma(dma);
+    tx_.software(software);
 }
 
 trace::Flags Nic::apply(const trace::Operation& operation) {

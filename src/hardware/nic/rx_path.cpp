@@ -1,5 +1,6 @@
 #include "hardware/nic/rx_path.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,11 +16,13 @@ const config::Size buffer_size{
 const config::Count pipeline{
     "nic.rx_pipeline", "16", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
 
-const Metric drop_share{Section::result,
-                        "drop_percent",
-                        "%",
-                        "Packets dropped by the NIC, of those sent to it",
-                        {.headline = true}};
+const Metric retransmission_share{Section::result,
+                                  "drop_percent",
+                                  "%",
+                                  "Retransmitted packets for each 100 others that the far host sent",
+                                  {.headline = true}};
+const Metric drop_share{Section::result, "nic_drop_percent", "%",
+                        "Packets dropped by the NIC, of those sent to it"};
 const Metric ring_drop_share{Section::result, "ring_drop_percent", "%",
                              "The part of that for which the Rx ring was empty"};
 const Metric wire_share{Section::occupancy, "wire_rx_percent", "%", "Time in which a packet was arriving"};
@@ -39,7 +42,8 @@ RxPath::RxPath(const sc_core::sc_module_name& name, Agenda& agenda, const config
       pipeline_(config[pipeline]) {}
 
 trace::Flags RxPath::why_no_room(const device::Ring& ring, Bytes frame) const {
-    if (buffered_.level() + frame > capacity_) return trace::flag::buffer_full;
+    // The NIC decides before it knows the length, so short frames fare no better than long ones.
+    if (buffered_.level() >= capacity_) return trace::flag::buffer_full;
     return ring.fits(frame) ? 0 : trace::flag::ring_empty;
 }
 
@@ -55,10 +59,11 @@ trace::Flags RxPath::receive(device::Ring& ring, const trace::Operation& packet)
     used_ = true;
     last_arrival_ = now();
     ++counts_.packets;
+    counts_.retransmitted += packet.has(trace::flag::retransmitted) ? 1 : 0;
     counts_.bytes += packet.size;
     counts_.wire_busy += wire_.time_for(packet.size);
     const trace::Flags dropped =
-        packet.has(trace::flag::dropped) ? packet.flags : why_no_room(ring, packet.size);
+        packet.has(trace::flag::dropped) ? packet.flags & trace::flag::dropped : why_no_room(ring, packet.size);
     if (dropped != 0) {
         ++(dropped == trace::flag::ring_empty ? counts_.ring_drops : counts_.buffer_drops);
         return dropped;
@@ -101,10 +106,11 @@ void RxPath::begin_window() {
 
 void RxPath::report(const report::Window& window, report::Metrics& metrics) {
     if (!used_) return;
+    metrics.set(retransmission_share, percent(counts_.retransmitted, counts_.packets - counts_.retransmitted));
     metrics.set(drop_share, percent(counts_.buffer_drops + counts_.ring_drops, counts_.packets));
     metrics.set(ring_drop_share, percent(counts_.ring_drops, counts_.packets));
     metrics.set(wire_share, window.percent_of_time(std::min(counts_.wire_busy, window.length())));
-    metrics.set(buffer_share, percent(buffered_.mean(now()), capacity_));
+    metrics.set(buffer_share, percent(std::min(buffered_.mean(now()), static_cast<double>(capacity_)), capacity_));
     metrics.set(
         buffer_growth,
         percent(buffered_.level() - std::min(buffered_.level(), counts_.buffered_at_start), counts_.bytes));

@@ -9,8 +9,8 @@
 
 namespace iommusim::hardware {
 
-/// From the wire to the Rx rings. A packet is admitted if the input buffer and its ring both have room for it
-/// when it arrives. Packets leave the buffer in order, each when its last data TLP is sent.
+/// From the wire to the Rx rings. A packet is admitted if, when it arrives, the input buffer is not full
+/// and its ring has room for it. Packets leave the buffer in order, each when its last data TLP is sent.
 class RxPath final : public Part, public TransferListener {
 public:
     sc_core::sc_port<DmaTarget> dma{"dma"};
@@ -38,6 +38,7 @@ private:
     };
     struct Counts {
         std::uint64_t packets = 0;
+        std::uint64_t retransmitted = 0;
         std::uint64_t buffer_drops = 0;
         std::uint64_t ring_drops = 0;
         Time wire_busy{};

@@ -9,9 +9,9 @@ namespace {
 
 const config::Size buffer_size{
     "nic.tx_buffer",
-    "128KiB",
+    "256KiB",
     {"1KiB", "1GiB"},
-    "Output buffer, which bounds how far the NIC reads ahead; it always takes one frame"};
+    "Output buffer, which bounds how far the NIC reads ahead; it always takes one descriptor"};
 
 const report::Metric wire_share{report::Section::occupancy, "wire_tx_percent", "%",
                                 "Time in which a packet was leaving"};
@@ -70,13 +70,15 @@ void TxPath::transfer_done(std::uint64_t cookie, bool /*faulted*/) {
 void TxPath::start_sending() {
     if (sending_.level() > 0 || frames_.empty() || frames_.front().reads_left > 0) return;
     sending_.set(now(), 1);
-    wire_alarm_.set(now() + wire_.time_for(frames_.front().completion.size));
+    const Frame& frame = frames_.front();
+    wire_alarm_.set(now() + frame.ring->segmentation().time_on(wire_, frame.completion.size));
 }
 
 void TxPath::finish_sending() {
     const Frame frame = frames_.take();
     sending_.set(now(), 0);
     buffered_.remove(now(), frame.completion.size);
+    software->notify({trace::Notice::Kind::sent, frame.completion});
     completions_.write(*frame.ring, frame.completion);
     read_frames();
     start_sending();

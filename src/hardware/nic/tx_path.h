@@ -10,10 +10,11 @@
 namespace iommusim::hardware {
 
 /// From the Tx rings to the wire. Rings take turns, a frame each. A frame is read into the output buffer,
-/// sent once it is whole, and then completed.
+/// sent once it is whole, and then completed. A TSO descriptor counts as one frame until it is on the wire.
 class TxPath final : public Part, public TransferListener {
 public:
     sc_core::sc_port<DmaTarget> dma{"dma"};
+    sc_core::sc_port<NoticeSink> software{"software"};
 
     TxPath(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config,
            const DescriptorFetcher& fetcher, CompletionWriter& completions);

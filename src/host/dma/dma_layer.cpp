@@ -93,7 +93,7 @@ void DmaLayer::begin_window() {
 
 void DmaLayer::report(const report::Window& window, std::size_t cores, report::Metrics& metrics) const {
     if (!translates()) return;
-    protection_->iovas.report(window, metrics);
+    protection_->iovas.report(window, cores, metrics);
     protection_->invalidator.report(cores, metrics);
 }
 

@@ -19,9 +19,12 @@ const config::Count max_mask{
     "Log2 of the most pages that the IOMMU invalidates selectively; more flushes the domain"};
 const config::Count submit_cycles{
     "cpu.cycles.invalidation", "100", {"0", "10000000"}, "Writing an invalidation and its wait to the queue"};
+const config::Duration register_read{
+    "cpu.register_read", "100ns", {"10ns", "1ms"},
+    "One turn of the spin on an invalidation, which takes the queue's lock and reads an IOMMU register"};
 
 const report::Metric spin_share{report::Section::software, "cpu_invalidation_wait_percent", "%",
-                                "Time spent spinning on invalidations, averaged over the workload's cores"};
+                                "Time spent on invalidations and their lock, for each of the workload's cores"};
 
 }  // namespace
 
@@ -31,7 +34,8 @@ Invalidator::Invalidator(const config::Config& config, Timeline& timeline)
       drain_(config[drain] ? trace::flag::drain : 0),
       max_mask_(config[max_mask]),
       submit_cycles_(config[submit_cycles]),
-      spinning_(timeline) {}
+      register_read_(config[register_read]),
+      lock_(timeline) {}
 
 Task Invalidator::invalidate(Core& core, PageRange pages, bool tables_reclaimed) {
     const std::uint64_t mask = trace::covering_mask(pages);
@@ -52,6 +56,9 @@ Task Invalidator::flush_all_domains(Core& core) {
 }
 
 Task Invalidator::submit(Core& core, trace::Operation descriptor) {
+    co_await core.catch_up();
+    spinners_.add(timeline_.now(), 1);
+    co_await lock_.acquire();
     core.charge(submit_cycles_);
     co_await core.catch_up();
     descriptor.core = core.id();
@@ -60,8 +67,12 @@ Task Invalidator::submit(Core& core, trace::Operation descriptor) {
     timeline_.emit({.op = Op::wait, .core = core.id()});
     const std::uint64_t number = ++waits_;
 
-    spinners_.add(timeline_.now(), 1);
-    co_await spinning_.wait();
+    while (waits_done_ < number) {
+        co_await timeline_.until(timeline_.now() + register_read_);
+        lock_.release();
+        co_await lock_.acquire();
+    }
+    lock_.release();
     spinners_.remove(timeline_.now(), 1);
     timeline_.emit({.op = Op::await_wait, .count = number});
 }

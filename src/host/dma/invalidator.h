@@ -7,6 +7,7 @@
 namespace iommusim::host {
 
 /// The IOMMU driver's end of the invalidation queue. Each call submits a descriptor and a wait, and spins.
+/// All cores share the queue's lock, and hold it for each turn of the spin, in which they read a register.
 class Invalidator {
 public:
     enum class Hint : std::uint8_t { never, unless_reclaimed, always };
@@ -17,7 +18,7 @@ public:
     Task flush_domain(Core& core);
     Task flush_all_domains(Core& core);
 
-    void wait_done() { spinning_.wake_one(); }
+    void wait_done() { ++waits_done_; }
 
     void begin_window() { spinners_.restart(timeline_.now()); }
     void report(std::size_t cores, report::Metrics& metrics) const;
@@ -30,8 +31,10 @@ private:
     trace::Flags drain_;
     std::uint32_t max_mask_;
     std::uint32_t submit_cycles_;
-    WaitQueue spinning_;
+    Time register_read_;
+    Lock lock_;
     std::uint64_t waits_ = 0;
+    std::uint64_t waits_done_ = 0;
     Gauge spinners_;
 };
 

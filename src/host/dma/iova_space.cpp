@@ -30,6 +30,8 @@ const Metric allocation_cost{Section::software, "iova_alloc_cycles_mean", "cycle
                              "CPU cost of getting each buffer's IOVA"};
 const Metric free_cost{Section::software, "iova_free_cycles_mean", "cycles",
                        "CPU cost of freeing each buffer's IOVA"};
+const Metric lock_share{Section::software, "cpu_iova_lock_percent", "%",
+                        "Time spent waiting for the allocator's lock, for each of the workload's cores"};
 
 /// x86 takes a write here for an interrupt, so Linux never hands these addresses out.
 constexpr PageRange interrupt_window{0xfee00, 0x100};
@@ -46,9 +48,18 @@ IovaSpace::IovaSpace(const config::Config& config)
     allocator_->reserve(interrupt_window);
 }
 
-std::uint64_t IovaSpace::cost_of_call() const {
-    return call_cycles_ + (work_.tree_operations * tree_cycles_) + (work_.search_steps * step_cycles_) +
-           (work_.depot_operations * depot_cycles_);
+std::uint64_t IovaSpace::charge_for_call(Core& core) {
+    const std::uint64_t locked = (work_.tree_operations * tree_cycles_) + (work_.search_steps * step_cycles_) +
+                                 (work_.depot_operations * depot_cycles_);
+    core.charge(call_cycles_);
+    if (locked > 0) {
+        const Time wait = std::max(Time{}, lock_free_at_ - core.own_time());
+        core.stall(wait);
+        core.charge(locked);
+        lock_free_at_ = core.own_time();
+        counts_.lock_wait += wait;
+    }
+    return call_cycles_ + locked;
 }
 
 PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Client& client) {
@@ -58,11 +69,10 @@ PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Clie
     if (!first) first = allocator_->allocate({pages, iova::last_page, true, client});
     if (!first) throw SimulationError("the IOVA allocator has run out of addresses");
 
-    core.charge(cost_of_call());
     ++counts_.requests;
     counts_.allocations += work_.carved == 0 ? 1 : 0;
     counts_.search_steps += work_.search_steps;
-    counts_.allocation_cycles += cost_of_call();
+    counts_.allocation_cycles += charge_for_call(core);
     return *first;
 }
 
@@ -72,9 +82,8 @@ void IovaSpace::free(Core& core, const Mapping& mapping) {
     client.core = core.id();
     allocator_->free(mapping.pages(), client);
 
-    core.charge(cost_of_call());
     ++counts_.frees;
-    counts_.free_cycles += cost_of_call();
+    counts_.free_cycles += charge_for_call(core);
 }
 
 void IovaSpace::begin_window() {
@@ -82,7 +91,8 @@ void IovaSpace::begin_window() {
     allocator_->begin_window();
 }
 
-void IovaSpace::report(const report::Window& window, report::Metrics& metrics) const {
+void IovaSpace::report(const report::Window& window, std::size_t cores, report::Metrics& metrics) const {
+    metrics.set(lock_share, window.percent_of_time(counts_.lock_wait / cores));
     metrics.set(allocation_rate, window.per_page(counts_.allocations));
     metrics.set(search_length, ratio(counts_.search_steps, counts_.allocations));
     metrics.set(allocation_cost, ratio(counts_.allocation_cycles, counts_.requests));

@@ -28,7 +28,7 @@ public:
     void free(Core& core, const Mapping& mapping);
 
     void begin_window();
-    void report(const report::Window& window, report::Metrics& metrics) const;
+    void report(const report::Window& window, std::size_t cores, report::Metrics& metrics) const;
 
 private:
     struct Counts {
@@ -38,15 +38,19 @@ private:
         std::uint64_t allocation_cycles = 0;
         std::uint64_t frees = 0;
         std::uint64_t free_cycles = 0;
+        Time lock_wait{};
     };
 
-    std::uint64_t cost_of_call() const;
+    /// Returns the cycles of work, which leave out the wait for the lock.
+    std::uint64_t charge_for_call(Core& core);
 
     std::uint32_t call_cycles_;
     std::uint32_t tree_cycles_;
     std::uint32_t step_cycles_;
     std::uint32_t depot_cycles_;
     bool low_first_;
+    /// Of the lock on the tree and the depot.
+    Time lock_free_at_{};
     /// Of the current call.
     iova::Work work_;
     std::unique_ptr<iova::Allocator> allocator_;

@@ -20,6 +20,8 @@ public:
     virtual Acquired acquire(Core& core, const iova::Client& client) = 0;
     /// The pages of one descriptor.
     virtual Task release(Core& core, std::span<const Mapping> pages) = 0;
+    /// The ring is closed, and has released all its pages.
+    virtual Task close(Core& /*core*/) { co_return; }
 };
 
 using BufferSources = Registry<BufferSource, const config::Config&, Kernel&>;

@@ -1,50 +1,40 @@
 #include "host/driver/channel.h"
 
 namespace iommusim::host {
-namespace {
 
-const config::Duration interrupt_delay{
-    "driver.interrupt_delay", "8us", {"0ns", "100ms"}, "From an idle channel's first completion to its poll"};
-const config::Count rx_budget{"driver.rx_budget", "64", {"1", "65536"}, "Rx completions in one poll"};
-const config::Count tx_budget{"driver.tx_budget", "128", {"1", "65536"}, "Tx completions in one poll"};
-
-}  // namespace
-
-Channel::Channel(const config::Config& config, Kernel& kernel, const Geometry& geometry, Stack& stack,
+Channel::Channel(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry, Inlet& stack,
                  std::uint32_t index)
-    : timeline_(kernel.timeline),
-      core_(kernel.cpu.add_core()),
-      stack_(stack),
-      interrupt_delay_(config[interrupt_delay]),
-      rx_budget_(config[rx_budget]),
-      tx_budget_(config[tx_budget]),
-      rx_(config, kernel, core_, geometry, 2 * index),
-      tx_(kernel, core_, geometry, (2 * index) + 1),
-      interrupt_(timeline_) {}
+    : core_(core),
+      rx_(config, kernel, geometry, 2 * index),
+      tx_(kernel, geometry, (2 * index) + 1),
+      napi_(config, kernel.timeline, core, *this, stack) {}
 
-Task Channel::open() {
-    rx_.create();
-    tx_.create();
-    co_await rx_.refill();
-    timeline_.spawn(serve());
+void Channel::create(Core& core) {
+    tx_.create(core);
+    rx_.create(core);
+}
+
+Task Channel::close(Core& core) {
+    co_await rx_.close(core);
+    co_await tx_.port().destroy(core);
+}
+
+void Channel::announce() {
+    rx_.port().announce();
+    tx_.port().announce();
+    napi_.start();
 }
 
 void Channel::completed(const trace::Completion& completion) {
-    (completion.ring == rx_.port().id() ? rx_.port() : tx_.port()).completed(completion);
-    interrupt_.wake_one(interrupt_delay_);
+    const bool received = completion.ring == rx_.port().id();
+    (received ? rx_.port() : tx_.port()).completed(completion);
+    napi_.completed(received ? Moderator::Queue::rx : Moderator::Queue::tx, completion.size);
 }
 
-Task Channel::serve() {
-    while (true) {
-        if (!rx_.port().has_completions() && !tx_.port().has_completions()) co_await interrupt_.wait();
-        co_await core_.run(poll());
-    }
-}
-
-Task Channel::poll() {
-    co_await tx_.poll(tx_budget_, stack_, *this);
-    co_await rx_.poll(rx_budget_, stack_, *this);
-    co_await rx_.refill();
+Task Channel::poll(Napi::Completions& budget) {
+    co_await tx_.poll(core_, budget.tx);
+    co_await rx_.poll(core_, budget.rx, napi_);
+    co_await rx_.refill(core_);
 }
 
 }  // namespace iommusim::host

@@ -5,11 +5,10 @@
 
 namespace iommusim::host {
 
-/// An Rx ring and a Tx ring with a core of their own, and the NAPI loop that serves them. Channel n has rings
-/// 2n and 2n + 1.
-class Channel {
+/// An Rx ring and a Tx ring, and the core that polls them. Channel n has rings 2n and 2n + 1.
+class Channel final : public Napi::Device {
 public:
-    Channel(const config::Config& config, Kernel& kernel, const Geometry& geometry, Stack& stack,
+    Channel(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry, Inlet& stack,
             std::uint32_t index);
 
     static std::uint32_t index_of_ring(std::uint32_t ring) { return ring / 2; }
@@ -17,24 +16,23 @@ public:
     Core& core() { return core_; }
     RxQueue& rx() { return rx_; }
     TxQueue& tx() { return tx_; }
+    Napi& napi() { return napi_; }
 
-    /// Creates the rings, fills the Rx ring, and starts to poll.
-    Task open();
+    /// These two run on whichever core configures the NIC.
+    void create(Core& core);
+    Task close(Core& core);
+    /// Tells the device of the rings, and starts to take interrupts.
+    void announce();
+
     void completed(const trace::Completion& completion);
+    Napi::Completions waiting() const override { return {rx_.port().waiting(), tx_.port().waiting()}; }
+    Task poll(Napi::Completions& budget) override;
 
 private:
-    Task serve();
-    Task poll();
-
-    Timeline& timeline_;
     Core& core_;
-    Stack& stack_;
-    Time interrupt_delay_;
-    std::uint32_t rx_budget_;
-    std::uint32_t tx_budget_;
     RxQueue rx_;
     TxQueue tx_;
-    WaitQueue interrupt_;
+    Napi napi_;
 };
 
 }  // namespace iommusim::host

@@ -10,10 +10,10 @@
 namespace iommusim::host {
 namespace {
 
-const config::Size mtu_size{
-    "nic.mtu", "4000", {"68", "16000"}, "Largest IP packet; a stream sends only these"};
 const config::Count ring_size{
     "nic.ring_size", "256", {"16", "65536"}, "Packets that an Rx ring is sized for, as in ethtool -G"};
+const config::Count initial_ring_size{"driver.initial_ring_size", "auto", {"16", "65536"},
+    "The ring size that the driver was loaded with, before ethtool changed it; auto is nic.ring_size"};
 const config::Count tx_ring_size{
     "nic.tx_ring_size", "auto", {"2", "65536"}, "Descriptors in a Tx ring; auto is nic.ring_size"};
 const config::Count pages_per_descriptor{
@@ -34,18 +34,25 @@ Bytes slot_for(Bytes mtu) {
 
 }  // namespace
 
-Geometry::Geometry(const config::Config& config, std::uint32_t channels)
-    : mtu(config[mtu_size]),
+Geometry::Geometry(const config::Config& config, std::uint32_t channels) : Geometry(config, channels, ring_size) {}
+
+std::optional<Geometry> Geometry::before_resize(const config::Config& config, std::uint32_t channels) {
+    if (config.find(initial_ring_size).value_or(config[ring_size]) == config[ring_size]) return std::nullopt;
+    return Geometry(config, channels, initial_ring_size);
+}
+
+Geometry::Geometry(const config::Config& config, std::uint32_t channels, const config::Count& size)
+    : segment(segment_size(config)),
       completion_size(config[device::completion_size]),
-      tx_descriptors(config.find(tx_ring_size).value_or(config[ring_size])),
+      tx_descriptors(config.find(tx_ring_size).value_or(config[size])),
       descriptor_pages(config[pages_per_descriptor]),
-      rx_descriptors(config[ring_size]),
+      rx_descriptors(config[size]),
       rx_completions(rx_descriptors),
       refill_batch(std::min<std::uint64_t>(16, rx_descriptors / 4)) {
     const Bytes capacity = descriptor_pages * page_bytes;
     if (descriptor_pages > 1) {
-        const Bytes slot = slot_for(mtu);
-        rx_descriptors = std::max<std::uint64_t>(4, divide_up(config[ring_size] * slot, capacity));
+        const Bytes slot = slot_for(config[mtu_size]);
+        rx_descriptors = std::max<std::uint64_t>(4, divide_up(config[size] * slot, capacity));
         rx_descriptor_size = 128 + (8 * descriptor_pages);
         stride = slot <= page_bytes ? slot : 256;
         rx_completions = rx_descriptors * capacity / stride;
@@ -56,12 +63,12 @@ Geometry::Geometry(const config::Config& config, std::uint32_t channels)
     // Otherwise the ring could be too empty for a frame, and still too full to be refilled.
     const std::uint64_t kept = divide_up(largest_frame(), capacity) + 1;
     if (refill_batch + kept > rx_descriptors) {
-        config.reject({&refill_size, &ring_size},
+        config.reject({&refill_size, &size},
                       fmt::format("the ring has {} descriptors, so the batch can be at most {}",
                                   rx_descriptors, rx_descriptors - kept));
     }
     if (const std::uint64_t pages = channels * rx_descriptors * descriptor_pages; pages > most_ring_pages) {
-        config.reject({&ring_size, &pages_per_descriptor},
+        config.reject({&size, &pages_per_descriptor},
                       fmt::format("{} rings would hold {} pages, and the limit is {}", channels, pages,
                                   most_ring_pages));
     }

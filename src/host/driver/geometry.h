@@ -1,22 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
-#include "iommusim/config/config.h"
+#include "host/net/packet.h"
 
 namespace iommusim::host {
 
 /// The sizes of a channel's rings. Multi-page descriptors follow mlx5's striding receive queue.
 struct Geometry {
     Geometry(const config::Config& config, std::uint32_t channels);
+    /// The rings that the driver was loaded with, if they were then resized.
+    static std::optional<Geometry> before_resize(const config::Config& config, std::uint32_t channels);
 
     /// An MTU-sized packet with its Ethernet header.
-    Bytes largest_frame() const { return mtu + ethernet_header; }
+    Bytes largest_frame() const { return segment + all_headers; }
 
-    static constexpr Bytes ethernet_header = 14;
     static constexpr Bytes tx_descriptor_size = 64;
 
-    Bytes mtu;
+    Bytes segment;
     Bytes completion_size;
     std::uint64_t tx_descriptors;
 
@@ -28,6 +30,9 @@ struct Geometry {
     Bytes stride = 0;
     std::uint64_t rx_completions;
     std::uint64_t refill_batch;
+
+private:
+    Geometry(const config::Config& config, std::uint32_t channels, const config::Count& size);
 };
 
 }  // namespace iommusim::host

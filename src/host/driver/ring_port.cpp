@@ -6,34 +6,47 @@ namespace iommusim::host {
 
 using trace::Op;
 
-void RingPort::create(trace::Operation definition, std::uint64_t descriptors, Bytes completion_queue_size) {
-    definition.op = Op::ring;
-    definition.ring = id_;
-    kernel_.timeline.emit(definition);
-    add_queue_memory(descriptors * definition.size, 0);
-    add_queue_memory(completion_queue_size, trace::flag::completions);
+void RingPort::create(Core& core, const trace::Operation& definition, std::uint64_t descriptors,
+                      Bytes completion_queue_size) {
+    definition_ = definition;
+    definition_.op = Op::ring;
+    map_queue(core, descriptors * definition.size);
+    descriptor_pages_ = memory_.size();
+    map_queue(core, completion_queue_size);
 }
 
-void RingPort::add_queue_memory(Bytes size, trace::Flags flags) {
-    for (Bytes offset = 0; offset < size; offset += page_bytes) {
-        const Mapping page = kernel_.dma.map(core_, kernel_.memory.allocate(page_bytes), page_bytes);
-        kernel_.timeline.emit({.op = Op::area,
-                               .ring = id_,
-                               .iova = page.iova,
-                               .size = std::min(page_bytes, size - offset),
-                               .flags = flags});
+void RingPort::map_queue(Core& core, Bytes size) {
+    for (Bytes offset = 0; offset < size; offset += page_bytes)
+        memory_.push_back(kernel_.dma.map(core, kernel_.memory.allocate(page_bytes), std::min(page_bytes, size - offset)));
+}
+
+void RingPort::announce() {
+    announced_ = true;
+    tell(definition_);
+    for (std::size_t page = 0; page < memory_.size(); ++page) {
+        tell({.op = Op::area,
+              .iova = memory_[page].iova,
+              .size = memory_[page].size,
+              .flags = page < descriptor_pages_ ? 0 : trace::flag::completions});
     }
 }
 
-void RingPort::ring_doorbell() {
-    kernel_.timeline.emit(
-        {.op = Op::doorbell, .ring = id_, .flags = kernel_.timeline.untimed() ? trace::flag::untimed : 0});
+Task RingPort::destroy(Core& core) {
+    for (const Mapping& page : memory_) {
+        co_await kernel_.dma.unmap(core, std::span(&page, 1));
+        kernel_.memory.free(page.phys, page.size);
+    }
 }
 
-std::uint64_t RingPort::begin_poll(std::uint64_t budget) {
+void RingPort::tell(trace::Operation operation) {
+    operation.ring = id_;
+    if (announced_) kernel_.timeline.emit(operation);
+}
+
+std::uint64_t RingPort::look(std::uint64_t& budget) {
     const std::uint64_t count = std::min(budget, completions_.size());
-    if (count > 0)
-        kernel_.timeline.emit({.op = Op::await_ring, .ring = id_, .count = completions_.head() + count});
+    budget -= count;
+    if (count > 0) tell({.op = Op::await_ring, .count = completions_.head() + count});
     return count;
 }
 

@@ -1,34 +1,49 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "host/kernel.h"
 
 namespace iommusim::host {
 
-/// What the driver does with any ring, Rx or Tx: create it, ring its doorbell and read its completions.
+/// What the driver does with any ring, Rx or Tx: keep its queues' memory, tell the device of buffers, and read
+/// its completions.
 class RingPort {
 public:
-    RingPort(Kernel& kernel, Core& core, std::uint32_t id) : kernel_(kernel), core_(core), id_(id) {}
+    RingPort(Kernel& kernel, std::uint32_t id) : kernel_(kernel), id_(id) {}
 
     std::uint32_t id() const { return id_; }
 
-    /// Maps the two queues, page by page as the driver does, and defines the ring.
-    void create(trace::Operation definition, std::uint64_t descriptors, Bytes completion_queue_size);
-    void ring_doorbell();
+    /// Maps the two queues, page by page as the driver does.
+    void create(Core& core, const trace::Operation& definition, std::uint64_t descriptors, Bytes completion_queue_size);
+    /// Until this, the device hears nothing of the ring. One that is closed before any traffic does without.
+    void announce();
+    Task destroy(Core& core);
+
+    void post(const Mapping& buffer, trace::Flags flags) {
+        tell({.op = trace::Op::post, .iova = buffer.iova, .size = buffer.size, .flags = flags});
+    }
+    void ring_doorbell() { tell({.op = trace::Op::doorbell}); }
 
     void completed(const trace::Completion& completion) { completions_.push(completion); }
-    bool has_completions() const { return !completions_.empty(); }
-    /// Returns how many completions this poll will take, and puts on record that it has seen them.
-    std::uint64_t begin_poll(std::uint64_t budget);
+    std::uint64_t waiting() const { return completions_.size(); }
+    /// Takes the completions that are waiting off the budget, puts on record that they were seen, and returns
+    /// how many they are.
+    std::uint64_t look(std::uint64_t& budget);
     trace::Completion take_completion() { return completions_.take(); }
 
 private:
-    void add_queue_memory(Bytes size, trace::Flags flags);
+    void tell(trace::Operation operation);
+    void map_queue(Core& core, Bytes size);
 
     Kernel& kernel_;
-    Core& core_;
     std::uint32_t id_;
+    trace::Operation definition_;
+    /// The descriptor queue's pages, and then the completion queue's.
+    std::vector<Mapping> memory_;
+    std::size_t descriptor_pages_ = 0;
+    bool announced_ = false;
     Fifo<trace::Completion> completions_;
 };
 

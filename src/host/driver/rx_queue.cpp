@@ -5,57 +5,76 @@ namespace {
 
 using trace::Op;
 
-const config::Name buffer_source{"driver.buffers", "fresh", BufferSources::names, "Where Rx pages come from"};
+const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names, "Where Rx pages come from"};
+
+/// The driver copies this much of a frame, and refers to the rest.
+constexpr Bytes copied_bytes = 256;
 
 }  // namespace
 
-RxQueue::RxQueue(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry,
-                 std::uint32_t ring)
+RxQueue::RxQueue(const config::Config& config, Kernel& kernel, const Geometry& geometry, std::uint32_t ring)
     : kernel_(kernel),
-      core_(core),
       geometry_(geometry),
-      port_(kernel, core, ring),
+      port_(kernel, ring),
       buffers_(BufferSources::create(config[buffer_source], config, kernel)) {}
 
-void RxQueue::create() {
+void RxQueue::create(Core& core) {
     const bool scatters = geometry_.largest_frame() > geometry_.descriptor_pages * page_bytes;
-    port_.create({.size = geometry_.rx_descriptor_size,
-                  .unit = geometry_.stride,
-                  .flags = scatters ? trace::flag::scatter : 0},
+    port_.create(core,
+                 {.size = geometry_.rx_descriptor_size, .unit = geometry_.stride, .flags = scatters ? trace::flag::scatter : 0},
                  geometry_.rx_descriptors, geometry_.rx_completions * geometry_.completion_size);
 }
 
-bool RxQueue::arrive(const Frame& frame) {
-    const bool admitted =
-        kernel_.timeline.emit({.op = Op::packet, .ring = port_.id(), .size = frame.size}) == 0;
-    if (admitted) frames_.push(frame);
-    return admitted;
+Task RxQueue::close(Core& core) {
+    while (!pages_.empty()) co_await release_descriptor(core);
+    co_await buffers_->close(core);
+    co_await port_.destroy(core);
 }
 
-Task RxQueue::poll(std::uint64_t budget, Stack& stack, Channel& channel) {
-    for (std::uint64_t left = port_.begin_poll(budget); left > 0; --left) {
-        const trace::Completion completion = port_.take_completion();
-        hand_over_pages(completion);
-        if (completion.ends_frame) co_await stack.received(channel, frames_.take());
-        if (!completion.ends_descriptor) continue;
+void RxQueue::arrive(const Packet& frame) {
+    const trace::Flags dropped = kernel_.timeline.emit({.op = Op::packet,
+                                                        .ring = port_.id(),
+                                                        .size = frame.frame_size(),
+                                                        .flags = frame.retransmitted ? trace::flag::retransmitted : 0});
+    if (dropped == 0) frames_.push(frame);
+}
 
-        used_up_.clear();
-        while (used_up_.size() < geometry_.descriptor_pages) used_up_.push_back(pages_.take());
-        handed_ = 0;
-        co_await buffers_->release(core_, used_up_);
+Task RxQueue::poll(Core& core, std::uint64_t& budget, Napi& napi) {
+    for (std::uint64_t seen = port_.look(budget); seen > 0; seen = port_.look(budget)) {
+        for (; seen > 0; --seen) {
+            const trace::Completion completion = port_.take_completion();
+            consume(completion);
+            if (completion.ends_frame) {
+                Frame frame{frames_.take(), std::move(held_)};
+                co_await napi.pass_up(std::move(frame));
+            }
+            if (completion.ends_descriptor) co_await release_descriptor(core);
+        }
+        co_await core.catch_up();
     }
 }
 
-void RxQueue::hand_over_pages(const trace::Completion& completion) {
-    if (!kernel_.dma.translates()) return;
+void RxQueue::consume(const trace::Completion& completion) {
+    const Bytes start = consumed_ - (consumed_ % page_bytes);
+    if (completion.size > copied_bytes) {
+        for (Bytes offset = start; offset < consumed_ + completion.size; offset += page_bytes)
+            held_.add(kernel_.memory, page_at(offset).phys);
+    }
+    consumed_ += completion.consumed;
     // A page that the device is still filling stays its own.
-    for (; handed_ < completion.consumed / page_bytes; ++handed_) {
-        kernel_.timeline.emit(
-            {.op = Op::hand, .iova = pages_[pages_.head() + handed_].iova, .size = page_bytes});
-    }
+    for (Bytes offset = start; kernel_.dma.translates() && offset + page_bytes <= consumed_; offset += page_bytes)
+        kernel_.timeline.emit({.op = Op::hand, .iova = page_at(offset).iova, .size = page_bytes});
 }
 
-Task RxQueue::refill() {
+Task RxQueue::release_descriptor(Core& core) {
+    used_up_.clear();
+    while (used_up_.size() < geometry_.descriptor_pages) used_up_.push_back(pages_.take());
+    consumed_ = 0;
+    co_await core.catch_up();
+    co_await buffers_->release(core, used_up_);
+}
+
+Task RxQueue::refill(Core& core) {
     const std::uint64_t per_descriptor = geometry_.descriptor_pages;
     const std::uint64_t full = (geometry_.rx_descriptors - 1) * per_descriptor;
     if (full - pages_.size() < geometry_.refill_batch * per_descriptor) co_return;
@@ -65,17 +84,12 @@ Task RxQueue::refill() {
                                   .direction = iova::Direction::from_device,
                                   .descriptor = pages_.tail() / per_descriptor,
                                   .descriptor_pages = per_descriptor};
-        const BufferSource::Acquired buffer = buffers_->acquire(core_, client);
+        const BufferSource::Acquired buffer = buffers_->acquire(core, client);
         pages_.push(buffer.page);
         ++counts_.posted_pages;
         counts_.recycled_pages += buffer.recycled ? 1 : 0;
-        const bool more = pages_.tail() % per_descriptor != 0;
-        kernel_.timeline.emit({.op = Op::post,
-                               .ring = port_.id(),
-                               .iova = buffer.page.iova,
-                               .size = page_bytes,
-                               .flags = more ? trace::flag::more : 0});
-        co_await core_.catch_up();
+        port_.post(buffer.page, pages_.tail() % per_descriptor != 0 ? trace::flag::more : 0);
+        co_await core.catch_up();
     }
     port_.ring_doorbell();
 }

@@ -6,7 +6,7 @@
 #include "host/driver/buffer_source.h"
 #include "host/driver/geometry.h"
 #include "host/driver/ring_port.h"
-#include "host/driver/stack.h"
+#include "host/net/napi.h"
 
 namespace iommusim::host {
 
@@ -18,34 +18,39 @@ public:
         std::uint64_t recycled_pages = 0;
     };
 
-    RxQueue(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry,
-            std::uint32_t ring);
+    RxQueue(const config::Config& config, Kernel& kernel, const Geometry& geometry, std::uint32_t ring);
 
     RingPort& port() { return port_; }
+    const RingPort& port() const { return port_; }
     Counts& counts() { return counts_; }
 
-    void create();
-    /// A frame has come off the wire. Returns false if the NIC dropped it.
-    bool arrive(const Frame& frame);
-    /// Passes up to `budget` completions up the stack, and releases each descriptor that is used up.
-    Task poll(std::uint64_t budget, Stack& stack, Channel& channel);
-    Task refill();
+    void create(Core& core);
+    Task close(Core& core);
+
+    /// A frame has come off the wire. The NIC may drop it.
+    void arrive(const Packet& frame);
+    /// Passes frames up the stack, and releases each descriptor that is used up.
+    Task poll(Core& core, std::uint64_t& budget, Napi& napi);
+    Task refill(Core& core);
 
 private:
-    void hand_over_pages(const trace::Completion& completion);
+    const Mapping& page_at(Bytes offset) const { return pages_[pages_.head() + (offset / page_bytes)]; }
+    void consume(const trace::Completion& completion);
+    Task release_descriptor(Core& core);
 
     Kernel& kernel_;
-    Core& core_;
     const Geometry& geometry_;
     RingPort port_;
     std::unique_ptr<BufferSource> buffers_;
 
     /// The pages of the posted descriptors; the serial number divided by a descriptor's pages is its number.
     Fifo<Mapping> pages_;
-    /// How many of the oldest descriptor's pages the stack has.
-    std::uint64_t handed_ = 0;
+    /// Of the oldest descriptor.
+    Bytes consumed_ = 0;
     std::vector<Mapping> used_up_;
-    Fifo<Frame> frames_;
+    /// Those that the NIC admitted, and the pages of the oldest so far.
+    Fifo<Packet> frames_;
+    HeldPages held_;
     Counts counts_;
 };
 

@@ -2,34 +2,55 @@
 
 namespace iommusim::host {
 
-void TxQueue::create() {
-    port_.create({.size = Geometry::tx_descriptor_size, .flags = trace::flag::tx}, geometry_.tx_descriptors,
-                 geometry_.tx_descriptors * geometry_.completion_size);
+void TxQueue::create(Core& core) {
+    port_.create(core,
+                 {.size = Geometry::tx_descriptor_size, .unit = geometry_.segment, .count = all_headers, .flags = trace::flag::tx},
+                 geometry_.tx_descriptors, geometry_.tx_descriptors * geometry_.completion_size);
 }
 
-Task TxQueue::post(Frame frame) {
-    const iova::Client client{
-        .ring = port_.id(), .direction = iova::Direction::to_device, .descriptor = in_flight_.tail()};
-    const Mapping mapping = kernel_.dma.map(core_, kernel_.memory.allocate(frame.size), frame.size, client);
-    in_flight_.push({frame, mapping});
-    kernel_.timeline.emit({.op = trace::Op::post,
-                           .ring = port_.id(),
-                           .iova = mapping.iova,
-                           .size = frame.size,
-                           .flags = frame.payload == 0 ? trace::flag::ack : 0});
-    co_await core_.catch_up();
-}
-
-Task TxQueue::poll(std::uint64_t budget, Stack& stack, Channel& channel) {
-    const std::uint64_t count = port_.begin_poll(budget);
-    for (std::uint64_t index = 0; index < count; ++index) {
-        port_.take_completion();
-        const InFlight sent = in_flight_.take();
-        co_await kernel_.dma.unmap(core_, std::span(&sent.mapping, 1));
-        kernel_.memory.free(sent.mapping.phys, sent.mapping.size);
-        stack.sent(channel, sent.frame);
+Task TxQueue::flush(Core& core) {
+    if (std::exchange(posting_, true)) co_return;
+    while (posted_ < packets_.size() && has_room()) {
+        post(core, packets_[packets_.head() + posted_++]);
+        co_await core.catch_up();
+        port_.ring_doorbell();
     }
-    if (count > 0) room_waiters_.wake_one();
+    stopped_.set(kernel_.timeline.now(), posted_ < packets_.size() ? 1 : 0);
+    posting_ = false;
+}
+
+void TxQueue::post(Core& core, const Packet& packet) {
+    const std::uint64_t first = buffers_.tail();
+    if (packet.segments.count() <= 1)
+        post_buffer(core, 0, all_headers, packet.payload > 0 ? trace::flag::more : trace::flag::ack);
+    const Bytes end = packet.offset + packet.payload;
+    for (Bytes offset = packet.offset; offset < end;) {
+        const Bytes fragment_end = std::min(end, round_up(offset + 1, packet.fragment));
+        post_buffer(core, offset % page_bytes, fragment_end - offset, fragment_end < end ? trace::flag::more : 0);
+        offset = fragment_end;
+    }
+    buffer_counts_.push(buffers_.tail() - first);
+}
+
+void TxQueue::post_buffer(Core& core, Bytes offset_in_page, Bytes size, trace::Flags flags) {
+    const iova::Client client{.ring = port_.id(), .direction = iova::Direction::to_device, .descriptor = buffer_counts_.tail()};
+    buffers_.push(kernel_.dma.map(core, kernel_.memory.allocate(offset_in_page + size) + offset_in_page, size, client));
+    port_.post(buffers_.back(), flags);
+}
+
+Task TxQueue::poll(Core& core, std::uint64_t& budget) {
+    for (std::uint64_t seen = port_.look(budget); seen > 0; --seen) {
+        port_.take_completion();
+        completed_.clear();
+        while (completed_.size() < buffer_counts_.front()) completed_.push_back(buffers_.take());
+        co_await kernel_.dma.unmap(core, completed_);
+        for (const Mapping& buffer : completed_) {
+            const Bytes offset = buffer.phys % page_bytes;
+            kernel_.memory.free(buffer.phys - offset, offset + buffer.size);
+        }
+        buffer_counts_.pop();
+    }
+    co_await flush(core);
 }
 
 }  // namespace iommusim::host

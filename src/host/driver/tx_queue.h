@@ -1,45 +1,57 @@
 #pragma once
 
+#include <vector>
+
 #include "host/driver/geometry.h"
 #include "host/driver/ring_port.h"
-#include "host/driver/stack.h"
+#include "host/net/interfaces.h"
 
 namespace iommusim::host {
 
-/// The driver's side of a Tx ring. Each frame is one descriptor with a mapping of its own.
-class TxQueue {
+/// The driver's side of a Tx ring, and the queue of packets before it. A packet is one descriptor, with a
+/// mapping for each fragment, and one for its headers unless it is for TSO.
+class TxQueue final : public Outlet {
 public:
-    TxQueue(Kernel& kernel, Core& core, const Geometry& geometry, std::uint32_t ring)
-        : kernel_(kernel),
-          core_(core),
-          geometry_(geometry),
-          port_(kernel, core, ring),
-          room_waiters_(kernel.timeline) {}
+    TxQueue(Kernel& kernel, const Geometry& geometry, std::uint32_t ring)
+        : kernel_(kernel), geometry_(geometry), port_(kernel, ring) {}
 
     RingPort& port() { return port_; }
+    const RingPort& port() const { return port_; }
+    /// 1 while packets wait for room in the ring.
+    Gauge& stopped() { return stopped_; }
 
-    void create();
-    std::uint64_t room() const { return geometry_.tx_descriptors - 1 - in_flight_.size(); }
-    /// Ends after a poll that freed descriptors.
-    WaitQueue::Wait more_room() { return room_waiters_.wait(); }
+    void create(Core& core);
 
-    /// Maps and posts a frame, for which there must be room. The device learns of it by the port's doorbell.
-    Task post(Frame frame);
-    /// Unmaps up to `budget` frames that have been sent.
-    Task poll(std::uint64_t budget, Stack& stack, Channel& channel);
+    void enqueue(const Packet& packet) override { packets_.push(packet); }
+    Task flush(Core& core) override;
+    /// The packet that the device has just sent.
+    Packet take_sent() {
+        --posted_;
+        return packets_.take();
+    }
+    /// Unmaps the packets that are completed.
+    Task poll(Core& core, std::uint64_t& budget);
 
 private:
-    struct InFlight {
-        Frame frame;
-        Mapping mapping;
-    };
+    bool has_room() const { return buffer_counts_.size() + 1 < geometry_.tx_descriptors; }
+    void post(Core& core, const Packet& packet);
+    void post_buffer(Core& core, Bytes offset_in_page, Bytes size, trace::Flags flags);
 
     Kernel& kernel_;
-    Core& core_;
     const Geometry& geometry_;
     RingPort port_;
-    Fifo<InFlight> in_flight_;
-    WaitQueue room_waiters_;
+
+    /// Those that are not sent yet. The first `posted_` are in the ring.
+    Fifo<Packet> packets_;
+    std::uint64_t posted_ = 0;
+    /// One core posts at a time, and takes along what others add.
+    bool posting_ = false;
+    Gauge stopped_;
+
+    /// The buffers of the descriptors in the ring, and how many each has.
+    Fifo<Mapping> buffers_;
+    Fifo<std::uint64_t> buffer_counts_;
+    std::vector<Mapping> completed_;
 };
 
 }  // namespace iommusim::host

@@ -15,6 +15,9 @@ const report::Metric mean_load{report::Section::software,
 const report::Metric highest_load{report::Section::software, "cpu_busiest_percent", "%",
                                   "Busy time of the busiest core"};
 
+/// An interrupt waits at most this long for a process.
+constexpr Time longest_slice = std::chrono::microseconds{4};
+
 }  // namespace
 
 Task Core::run(Task job) {
@@ -29,22 +32,42 @@ Task Core::run(Task job) {
     queue_.wake_one();
 }
 
+Task Core::work_for(Time time) {
+    co_await timeline_.until(timeline_.now() + time);
+}
+
+Task Core::compute(double cycles) {
+    for (Time left = time_for(static_cast<std::uint64_t>(cycles)); left > Time{}; left -= longest_slice)
+        co_await run(work_for(std::min(left, longest_slice)));
+}
+
 Cpu::Cpu(const config::Config& config, Timeline& timeline) : timeline_(timeline), clock_(config[cpu_clock]) {}
+
+Core& Cpu::add_core(bool runs_workload) {
+    Core& core = cores_.emplace_back(timeline_, clock_, static_cast<std::uint32_t>(cores_.size()));
+    core.runs_workload_ = runs_workload;
+    return core;
+}
+
+std::size_t Cpu::workload_cores() const {
+    return std::ranges::count(cores_, true, &Core::runs_workload_);
+}
 
 void Cpu::begin_window() {
     for (Core& core : cores_) core.busy_.restart(timeline_.now());
 }
 
+double Cpu::busiest_percent() const {
+    double highest = 0;
+    for (const Core& core : cores_) highest = std::max(highest, core.busy_.mean(timeline_.now()));
+    return 100 * highest;
+}
+
 void Cpu::report(report::Metrics& metrics) const {
     double sum = 0;
-    double highest = 0;
-    for (const Core& core : cores_) {
-        const double load = core.busy_.mean(timeline_.now());
-        sum += load;
-        highest = std::max(highest, load);
-    }
-    metrics.set(mean_load, percent(sum, cores_.size()));
-    metrics.set(highest_load, 100 * highest);
+    for (const Core& core : cores_) sum += core.runs_workload_ ? core.busy_.mean(timeline_.now()) : 0;
+    metrics.set(mean_load, percent(sum, workload_cores()));
+    metrics.set(highest_load, busiest_percent());
 }
 
 }  // namespace iommusim::host

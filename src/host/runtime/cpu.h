@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/statistics.h"
-#include "host/runtime/timeline.h"
+#include "host/runtime/waiting.h"
 #include "iommusim/config/config.h"
 
 namespace iommusim::host {
@@ -20,34 +20,41 @@ public:
 
     /// Runs a job to its end, once the jobs that came before it have ended.
     Task run(Task job);
+    /// A process's work, which lets the jobs of interrupts in between.
+    Task compute(double cycles);
 
-    void charge(std::uint64_t cycles) { owed_ += static_cast<Cycles>(cycles); }
-    Timeline::Until catch_up() {
-        return timeline_.until(timeline_.now() + clock_.time_of(std::exchange(owed_, 0)));
-    }
+    void charge(std::uint64_t cycles) { owed_ += time_for(cycles); }
+    void stall(Time time) { owed_ += time; }
+    Timeline::Until catch_up() { return timeline_.until(timeline_.now() + std::exchange(owed_, Time{})); }
+    /// When the core will have done what it was charged for.
+    Time own_time() const { return timeline_.now() + owed_; }
+    Time time_for(std::uint64_t cycles) const { return clock_.time_of(static_cast<Cycles>(cycles)); }
 
 private:
     friend class Cpu;
 
+    Task work_for(Time time);
+
     Timeline& timeline_;
     Clock clock_;
     std::uint32_t id_;
-    Cycles owed_ = 0;
+    bool runs_workload_ = false;
+    Time owed_{};
     WaitQueue queue_;
     Gauge busy_;
 };
 
-/// The cores that the workload uses.
+/// One host's cores.
 class Cpu {
 public:
     Cpu(const config::Config& config, Timeline& timeline);
 
-    Core& add_core() {
-        return cores_.emplace_back(timeline_, clock_, static_cast<std::uint32_t>(cores_.size()));
-    }
-    std::size_t size() const { return cores_.size(); }
+    /// The load is averaged over the cores that run the workload. Others only serve interrupts.
+    Core& add_core(bool runs_workload);
+    std::size_t workload_cores() const;
 
     void begin_window();
+    double busiest_percent() const;
     void report(report::Metrics& metrics) const;
 
 private:

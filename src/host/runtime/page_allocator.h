@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <bit>
-#include <map>
+#include <utility>
 #include <vector>
+
+#include <boost/container/static_vector.hpp>
 
 #include "iommusim/base/units.h"
 
@@ -12,26 +15,59 @@ namespace iommusim::host {
 /// of a server's does, so an untranslated TLP has the long header.
 class PageAllocator {
 public:
-    Address allocate(Bytes size) {
-        std::vector<Address>& freed = freed_[block_for(size)];
-        if (freed.empty()) {
-            const Address block = round_up(top_, block_for(size));
-            top_ = block + block_for(size);
-            return block;
-        }
-        const Address block = freed.back();
-        freed.pop_back();
-        return block;
-    }
-
-    void free(Address block, Bytes size) { freed_[block_for(size)].push_back(block); }
+    Address allocate(Bytes size);
+    /// A single page that is still held is reused only once it is let go.
+    void free(Address block, Bytes size);
+    bool is_held(Address page) const { return index_of(page) < uses_.size() && uses_[index_of(page)].holders > 0; }
 
 private:
-    static Bytes block_for(Bytes size) { return std::bit_ceil(round_up(size, page_bytes)); }
+    friend class HeldPages;
 
-    Address top_ = Address{1} << 32;
-    /// By block size.
-    std::map<Bytes, std::vector<Address>> freed_;
+    struct Use {
+        std::uint16_t holders = 0;
+        bool freed = false;
+    };
+
+    static constexpr Address base = Address{1} << 32;
+
+    static std::uint32_t index_of(Address page) { return static_cast<std::uint32_t>((page - base) >> page_shift); }
+    static unsigned order_of(Bytes size) { return std::countr_zero(std::bit_ceil(round_up(size, page_bytes))); }
+    void hold(std::uint32_t index);
+    void let_go(std::uint32_t index);
+
+    Address top_ = base;
+    /// By log2 of the block's size.
+    std::array<std::vector<Address>, 64> freed_;
+    /// By page, up to the highest that was ever held.
+    std::vector<Use> uses_;
+};
+
+/// The stack's references to the pages that one received frame lies in.
+class HeldPages {
+public:
+    HeldPages() = default;
+    HeldPages(HeldPages&& other) noexcept { *this = std::move(other); }
+    /// Swaps, so that `other` lets go of what this held.
+    HeldPages& operator=(HeldPages&& other) noexcept {
+        std::swap(memory_, other.memory_);
+        pages_.swap(other.pages_);
+        return *this;
+    }
+    ~HeldPages() {
+        for (const std::uint32_t index : pages_) memory_->let_go(index);
+    }
+
+    void add(PageAllocator& memory, Address page) {
+        memory_ = &memory;
+        memory.hold(pages_.emplace_back(PageAllocator::index_of(page)));
+    }
+
+private:
+    /// What a frame of the largest MTU can touch.
+    static constexpr std::size_t most_pages = 5;
+
+    PageAllocator* memory_ = nullptr;
+    boost::container::static_vector<std::uint32_t, most_pages> pages_;
 };
 
 }  // namespace iommusim::host

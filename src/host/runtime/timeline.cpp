@@ -1,6 +1,6 @@
 #include "host/runtime/timeline.h"
 
-#include "iommusim/base/errors.h"
+#include <algorithm>
 
 namespace iommusim::host {
 
@@ -18,16 +18,12 @@ void Timeline::resume_at(Time time, std::coroutine_handle<> task) {
     *place = {time, task};
 }
 
-void Timeline::spawn(Task task) {
-    resume_at(now_, spawned_.emplace_back(supervise(std::move(task))).handle());
+void Timeline::cancel(std::coroutine_handle<> task) {
+    waiting_.erase(std::prev(std::ranges::find(waiting_.rbegin(), waiting_.rend(), task, &Waiting::task).base()));
 }
 
-void Timeline::run_untimed(Task task) {
-    untimed_ = true;
-    const bool finished = task.await_ready();
-    untimed_ = false;
-    if (!finished) throw SimulationError("untimed set-up waited for the hardware");
-    task.await_resume();
+void Timeline::spawn(Task task) {
+    resume_at(now_, spawned_.emplace_back(supervise(std::move(task))).handle());
 }
 
 void Timeline::run_until(Time now) {

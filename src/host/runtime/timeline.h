@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/fifo.h"
 #include "host/runtime/task.h"
 #include "iommusim/trace/seam.h"
 
@@ -16,7 +15,7 @@ public:
         Timeline& timeline;
         Time time;
 
-        bool await_ready() const { return time <= timeline.now_ || timeline.untimed_; }
+        bool await_ready() const { return time <= timeline.now_; }
         void await_suspend(std::coroutine_handle<> task) const { timeline.resume_at(time, task); }
         void await_resume() const {}
     };
@@ -35,12 +34,11 @@ public:
     Time now() const { return now_; }
     Until until(Time time) { return {*this, time}; }
     void resume_at(Time time, std::coroutine_handle<> task);
+    /// Takes back a resume_at().
+    void cancel(std::coroutine_handle<> task);
 
     /// Starts a task that nobody awaits.
     void spawn(Task task);
-    /// Runs set-up to its end at once. It may compute, but not wait for the hardware.
-    void run_untimed(Task task);
-    bool untimed() const { return untimed_; }
 
     Time next_time() const { return stopped_ || waiting_.empty() ? never : waiting_.back().time; }
     /// Moves the clock without running anything, for a notice from the hardware.
@@ -59,35 +57,11 @@ private:
 
     trace::Hardware* hardware_ = nullptr;
     Time now_{};
-    bool untimed_ = false;
     bool stopped_ = false;
     /// Sorted with the next last. Most tasks are due soon, so this is faster than a heap.
     std::vector<Waiting> waiting_;
     std::vector<Task> spawned_;
     std::exception_ptr failure_;
-};
-
-/// Tasks that wait for something, and are woken first come, first served.
-class WaitQueue {
-public:
-    struct Wait : std::suspend_always {
-        WaitQueue& queue;
-
-        void await_suspend(std::coroutine_handle<> task) const { queue.tasks_.push(task); }
-    };
-
-    explicit WaitQueue(Timeline& timeline) : timeline_(timeline) {}
-
-    Wait wait() { return {{}, *this}; }
-    bool empty() const { return tasks_.empty(); }
-    /// Does nothing if no task waits.
-    void wake_one(Time delay = {}) {
-        if (!empty()) timeline_.resume_at(timeline_.now() + delay, tasks_.take());
-    }
-
-private:
-    Timeline& timeline_;
-    Fifo<std::coroutine_handle<>> tasks_;
 };
 
 }  // namespace iommusim::host

@@ -22,8 +22,9 @@ class DmaWorkload final : public Workload {
 public:
     DmaWorkload(const config::Config& config, Kernel& kernel)
         : kernel_(kernel),
-          core_(kernel.cpu.add_core()),
-          load_(config),
+          core_(kernel.cpu.add_core(true)),
+          directions_(config),
+          offered_(config.find(offered_load)),
           size_(config[transfer_size]),
           window_(config[window_size]),
           pattern_(config[pattern]),
@@ -41,23 +42,24 @@ public:
     Task set_up() override {
         const Bytes size = round_up(window_, kernel_.dma.largest_page());
         base_ = kernel_.dma.map(core_, kernel_.memory.allocate(size), size).iova;
-        kernel_.timeline.spawn(issue());
         co_await core_.catch_up();
     }
 
+    void start() override { kernel_.timeline.spawn(issue()); }
     void notify(const trace::Notice& /*notice*/) override { room_.wake_one(); }
     void report(const report::Window& /*window*/, report::Metrics& metrics) override {
-        load_.report(metrics);
+        if (offered_) metrics.set(offered_rate, offered_->bits_per_second / 1e9 * (both_ways() ? 2 : 1));
     }
 
 private:
+    bool both_ways() const { return directions_.device_reads && directions_.device_writes; }
+
     Task issue() {
         Timeline& timeline = kernel_.timeline;
-        const std::uint64_t directions = load_.device_reads && load_.device_writes ? 2 : 1;
-        const Time interval = load_.interval(size_) / directions;
-        Time due{};
+        const Time interval = offered_ ? offered_->time_for(size_) / (both_ways() ? 2 : 1) : Time{};
+        Time due = timeline.now();
         for (std::uint64_t count = 0;; ++count, due += interval) {
-            const bool read = directions == 2 ? count % 2 == 1 : load_.device_reads;
+            const bool read = both_ways() ? count % 2 == 1 : directions_.device_reads;
             const std::uint64_t slot = pattern_ == Pattern::random ? random_.below(slots_) : count % slots_;
             trace::Operation transfer{
                 .op = trace::Op::dma,
@@ -72,7 +74,8 @@ private:
 
     Kernel& kernel_;
     Core& core_;
-    Load load_;
+    Directions directions_;
+    std::optional<BitRate> offered_;
     Bytes size_;
     Bytes window_;
     Pattern pattern_;

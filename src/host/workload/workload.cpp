@@ -9,25 +9,19 @@ const config::Enum<Direction> direction{"workload.direction",
                                         "write",
                                         {"write", "read", "both", "rx", "tx"},
                                         "Whether the device writes memory (rx), reads it (tx), or both"};
-const config::Rate offered_load{
-    "workload.offered_load",
-    "auto",
-    {"0.001Gbps", "100000Gbps"},
-    "A fixed rate of application bytes, in each direction; auto is as fast as possible"};
-
-const report::Metric offered_rate{report::Section::result, "offered_gbps", "Gb/s",
-                                  "The fixed load, in all directions; null for a greedy sender"};
 
 }  // namespace
 
-Load::Load(const config::Config& config)
-    : device_writes(config[direction] != Direction::read && config[direction] != Direction::tx),
-      device_reads(config[direction] != Direction::write && config[direction] != Direction::rx),
-      offered(config.find(offered_load)) {}
+const config::Name workload_kind{"workload.kind", "stream", Workloads::names,
+                                 "TCP streams, requests and responses, both, only the RPC, or bare DMA transfers"};
+const config::Rate offered_load{
+    "workload.offered_load", "auto", {"0.001Gbps", "100000Gbps"},
+    "stream, dma: a fixed rate of application bytes, in each direction; auto is as fast as possible"};
+const report::Metric offered_rate{report::Section::result, "offered_gbps", "Gb/s",
+                                  "The fixed load, in all directions; null for a greedy sender"};
 
-void Load::report(report::Metrics& metrics) const {
-    if (offered)
-        metrics.set(offered_rate, offered->bits_per_second / 1e9 * (device_writes && device_reads ? 2 : 1));
-}
+Directions::Directions(const config::Config& config)
+    : device_writes(config[direction] != Direction::read && config[direction] != Direction::tx),
+      device_reads(config[direction] != Direction::write && config[direction] != Direction::rx) {}
 
 }  // namespace iommusim::host

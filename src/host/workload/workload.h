@@ -10,30 +10,30 @@ class Workload {
 public:
     virtual ~Workload() = default;
 
-    /// The prologue, which takes no time: sets the device up, and spawns the tasks that make the traffic.
+    /// Sets the device up, before timing starts.
     virtual Task set_up() = 0;
+    /// Spawns the tasks that make the traffic.
+    virtual void start() = 0;
     virtual void notify(const trace::Notice& notice) = 0;
 
     virtual void begin_window() {}
     virtual void report(const report::Window& /*window*/, report::Metrics& /*metrics*/) {}
+    /// What a reader of those metrics should be warned of.
+    virtual std::vector<std::string> warnings() const { return {}; }
 };
 
 using Workloads = Registry<Workload, const config::Config&, Kernel&>;
 
-/// The keys that every workload has.
-struct Load {
-    explicit Load(const config::Config& config);
+/// What all workloads have in common.
+extern const config::Name workload_kind;
+extern const config::Rate offered_load;
+extern const report::Metric offered_rate;
 
-    /// The least time between two sends of `bytes`, by each of `senders` that share the load.
-    Time interval(Bytes bytes, std::uint64_t senders = 1) const {
-        return offered ? offered->time_for(bytes * senders) : Time{};
-    }
+struct Directions {
+    explicit Directions(const config::Config& config);
 
-    void report(report::Metrics& metrics) const;
-
-    bool device_writes = false;
-    bool device_reads = false;
-    std::optional<BitRate> offered;
+    bool device_writes;
+    bool device_reads;
 };
 
 }  // namespace iommusim::host

@@ -1,0 +1,3 @@
+# Fast & Safe, figure 9: netperf's requests and replies beside five iperf flows, against workload.rpc_size.
+include: flows.yaml
+workload: {rpc_size: 128}

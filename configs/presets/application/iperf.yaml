@@ -1,0 +1,1 @@
+workload: {io_size: 128KiB}

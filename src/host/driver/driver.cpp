@@ -1,0 +1,119 @@
+#include "host/driver/driver.h"
+
+namespace iommusim::host {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+enum class Steering : std::uint8_t { pinned, rss };
+
+const config::Count channel_count{"driver.channels", "1", {"1", "4096"},
+                                  "Channels, one for each core, whose rings are filled even if idle; a workload on more cores gets more"};
+const config::Enum<Steering> steering{"driver.steering", "pinned", {"pinned", "rss"},
+                                      "Whether a flow arrives on its application's core, as with aRFS, or is hashed to any channel"};
+const config::Duration activation_interval{"driver.activation_interval", "10us", {"0ns", "1s"},
+                                           "Between two channels' starting to fill their rings, each on its own core"};
+
+const Metric recycle_share{Section::software, "rx_recycle_percent", "%",
+                           "Rx pages posted that were still mapped from an earlier use", {.headline = true}};
+const Metric tx_full_share{Section::software, "tx_ring_full_percent", "%",
+                           "Time in which packets waited for room in the fullest Tx ring"};
+const Metric interrupt_rate{Section::software, "cpu_interrupts_per_second", "1/s", "The NIC's, on all cores"};
+
+}  // namespace
+
+Driver::Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing, std::uint32_t busy_cores)
+    : kernel_(kernel),
+      outgoing_(outgoing),
+      hashes_flows_(config[steering] == Steering::rss),
+      activation_interval_(config[activation_interval]),
+      random_(config[config::seed], "rss"),
+      cores_(std::max(busy_cores, config[channel_count])),
+      rings_{Geometry(config, static_cast<std::uint32_t>(cores_.size()))},
+      filled_(kernel.timeline) {
+    const auto count = static_cast<std::uint32_t>(cores_.size());
+    for (std::uint32_t core = 0, next_busy = 0, next_idle = busy_cores; core < count; ++core) {
+        const bool busy = next_busy < busy_cores && core == (next_busy + 1) * count / (busy_cores + 1);
+        by_core_.push_back(busy ? next_busy++ : next_idle++);
+        cores_[by_core_.back()] = &kernel.cpu.add_core(busy);
+    }
+    populate(rings_, config, stack);
+    if (const auto geometry = Geometry::before_resize(config, count))
+        populate(before_resize_.emplace(Generation{*geometry}), config, stack);
+}
+
+void Driver::populate(Generation& generation, const config::Config& config, Inlet& stack) {
+    for (std::uint32_t index = 0; index < cores_.size(); ++index)
+        generation.channels.emplace_back(config, kernel_, *cores_[index], generation.geometry, stack, index);
+}
+
+void Driver::add_flow(std::uint32_t channel) {
+    steered_.push_back(&rings_.channels[hashes_flows_ ? random_.below(cores_.size()) : channel]);
+}
+
+Task Driver::open() {
+    Core& first_core = *cores_[by_core_.front()];
+    if (before_resize_) {
+        co_await create(*before_resize_);
+        co_await fill(*before_resize_);
+    }
+    co_await create(rings_);
+    if (before_resize_) {
+        for (const std::uint32_t index : by_core_) co_await before_resize_->channels[index].close(first_core);
+    }
+    for (Channel& each : rings_.channels) each.announce();
+    co_await fill(rings_);
+}
+
+Task Driver::create(Generation& generation) {
+    Core& first_core = *cores_[by_core_.front()];
+    for (const std::uint32_t index : by_core_) generation.channels[index].create(first_core);
+    co_await first_core.catch_up();
+}
+
+Task Driver::fill(Generation& generation) {
+    Time start = kernel_.timeline.now();
+    for (const std::uint32_t index : by_core_) {
+        ++filling_;
+        kernel_.timeline.spawn(fill_one(generation.channels[index], start += activation_interval_));
+    }
+    co_await filled_.wait();
+}
+
+Task Driver::fill_one(Channel& channel, Time start) {
+    co_await kernel_.timeline.until(start);
+    co_await channel.core().run(channel.rx().refill(channel.core()));
+    if (--filling_ == 0) filled_.wake_one();
+}
+
+void Driver::notify(const trace::Notice& notice) {
+    Channel& concerned = channel(Channel::index_of_ring(notice.completion.ring));
+    if (notice.kind == trace::Notice::Kind::completion) concerned.completed(notice.completion);
+    if (notice.kind == trace::Notice::Kind::sent) outgoing_.send(concerned.tx().take_sent());
+}
+
+void Driver::begin_window() {
+    for (Channel& each : rings_.channels) {
+        each.rx().counts() = {};
+        each.tx().stopped().restart(kernel_.timeline.now());
+        each.napi().interrupts() = 0;
+    }
+}
+
+void Driver::report(const report::Window& window, report::Metrics& metrics) {
+    RxQueue::Counts pages;
+    std::uint64_t interrupts = 0;
+    double stopped = 0;
+    for (Channel& each : rings_.channels) {
+        pages.posted_pages += each.rx().counts().posted_pages;
+        pages.recycled_pages += each.rx().counts().recycled_pages;
+        interrupts += each.napi().interrupts();
+        stopped = std::max(stopped, each.tx().stopped().mean(kernel_.timeline.now()));
+    }
+    metrics.set(recycle_share, percent(pages.recycled_pages, pages.posted_pages));
+    metrics.set(tx_full_share, 100 * stopped);
+    metrics.set(interrupt_rate, window.per_second(interrupts));
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "host/driver/channel.h"
+#include "host/net/path.h"
+#include "iommusim/base/random.h"
+
+namespace iommusim::host {
+
+/// The NIC's driver, after mlx5: a channel for each core, busy or idle, and the steering of flows to them.
+class Driver {
+public:
+    /// The first `busy_cores` channels are the workload's. Their cores lie evenly among the others.
+    Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing, std::uint32_t busy_cores);
+
+    Channel& channel(std::uint32_t index) { return rings_.channels[index]; }
+    /// Adds the next flow, whose application runs on that channel's core.
+    void add_flow(std::uint32_t channel);
+
+    /// Loads the driver and resizes its rings, which decides where in the IOVA space they end up.
+    Task open();
+    void arrive(const Packet& frame) { steered_[frame.flow]->rx().arrive(frame); }
+    void notify(const trace::Notice& notice);
+
+    void begin_window();
+    void report(const report::Window& window, report::Metrics& metrics);
+
+private:
+    /// All the channels, at one ring size.
+    struct Generation {
+        Geometry geometry;
+        std::deque<Channel> channels;
+    };
+
+    void populate(Generation& generation, const config::Config& config, Inlet& stack);
+    Task create(Generation& generation);
+    Task fill(Generation& generation);
+    Task fill_one(Channel& channel, Time start);
+
+    Kernel& kernel_;
+    Path& outgoing_;
+    bool hashes_flows_;
+    Time activation_interval_;
+    Random random_;
+    /// By channel.
+    std::vector<Core*> cores_;
+    /// The channels' numbers in the order of their cores, which is how the driver goes through them.
+    std::vector<std::uint32_t> by_core_;
+    Generation rings_;
+    std::optional<Generation> before_resize_;
+    std::size_t filling_ = 0;
+    WaitQueue filled_;
+    /// By flow.
+    std::vector<Channel*> steered_;
+};
+
+}  // namespace iommusim::host

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "host/driver/buffer_source.h"
+
+namespace iommusim::host {
+
+/// Every Rx page is allocated and mapped when it is posted, and unmapped when its descriptor is used up.
+class FreshPages final : public BufferSource {
+public:
+    FreshPages(const config::Config& config, Kernel& kernel);
+
+    Acquired acquire(Core& core, const iova::Client& client) override;
+    Task release(Core& core, std::span<const Mapping> pages) override;
+
+private:
+    Kernel& kernel_;
+    std::uint32_t page_cycles_;
+};
+
+}  // namespace iommusim::host

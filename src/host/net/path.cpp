@@ -1,0 +1,61 @@
+#include "host/net/path.h"
+
+namespace iommusim::host {
+namespace {
+
+const config::Duration delay{"network.delay", "3us", {"0ns", "1s"},
+                             "From one NIC to the other, besides sending and queueing"};
+const config::Rate peer_rate{"network.peer_link_rate", "auto", {"0.01Gbps", "12800Gbps"},
+                             "The far host's link; a faster one makes a queue in the switch; auto is nic.link_rate"};
+const config::Size switch_buffer{"network.switch_buffer", "4MiB", {"64KiB", "1GiB"},
+                                 "Queue of a switch port; a packet that finds it full is dropped"};
+const config::Size ecn_threshold{"network.ecn_threshold", "128KiB", {"0", "1GiB"},
+                                 "The switch marks packets that find a longer queue"};
+
+}  // namespace
+
+Path::Path(const config::Config& config, Timeline& timeline, Towards towards,
+           std::function<void(const Packet&)> arrive)
+    : timeline_(timeline),
+      segment_(segment_size(config)),
+      first_link_(config),
+      second_link_(config),
+      delay_(config[delay]),
+      arrive_(std::move(arrive)),
+      under_way_(timeline) {
+    device::Wire& peers = towards == Towards::host ? first_link_ : second_link_;
+    peers.rate = config.find(peer_rate).value_or(peers.rate);
+    marks_from_ = second_link_.rate.time_for(config[ecn_threshold]);
+    drops_from_ = second_link_.rate.time_for(config[switch_buffer]);
+    timeline.spawn(deliver());
+}
+
+void Path::send(Packet packet) {
+    do {
+        forward(packet.take_frame(segment_));
+    } while (packet.payload > 0);
+}
+
+void Path::forward(Packet frame) {
+    const Time at_switch = std::max(timeline_.now(), first_link_free_at_) + first_link_.time_for(frame.frame_size());
+    const Time queued = std::max(Time{}, second_link_free_at_ - at_switch);
+    first_link_free_at_ = at_switch;
+    ++counts_.frames;
+    if (queued >= drops_from_) {
+        ++counts_.dropped;
+        return;
+    }
+    frame.marked = queued > marks_from_ && frame.payload > 0;
+    counts_.marked += frame.marked ? 1 : 0;
+    second_link_free_at_ = at_switch + queued + second_link_.time_for(frame.frame_size());
+    under_way_.push(second_link_free_at_ + delay_, frame);
+}
+
+Task Path::deliver() {
+    while (true) {
+        co_await under_way_.next_due();
+        arrive_(under_way_.take());
+    }
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "device/settings.h"
+#include "host/net/packet.h"
+#include "host/runtime/waiting.h"
+
+namespace iommusim::host {
+
+/// One direction between the two hosts: a link, a switch's port with its queue, and another link.
+class Path {
+public:
+    enum class Towards : std::uint8_t { host, peer };
+    struct Counts {
+        std::uint64_t frames = 0;
+        std::uint64_t marked = 0;
+        std::uint64_t dropped = 0;
+    };
+
+    Path(const config::Config& config, Timeline& timeline, Towards towards,
+         std::function<void(const Packet&)> arrive);
+
+    /// Puts a packet's frames on the first link, behind those that are on it.
+    void send(Packet packet);
+    Time first_link_free_at() const { return first_link_free_at_; }
+    Counts& counts() { return counts_; }
+
+private:
+    void forward(Packet frame);
+    Task deliver();
+
+    Timeline& timeline_;
+    Bytes segment_;
+    device::Wire first_link_;
+    device::Wire second_link_;
+    Time delay_;
+    /// The switch's limits, as times spent in its queue.
+    Time marks_from_{};
+    Time drops_from_{};
+    std::function<void(const Packet&)> arrive_;
+
+    Time first_link_free_at_{};
+    Time second_link_free_at_{};
+    DelayLine<Packet> under_way_;
+    Counts counts_;
+};
+
+}  // namespace iommusim::host

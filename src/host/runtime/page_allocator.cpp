@@ -1,0 +1,36 @@
+#include "host/runtime/page_allocator.h"
+
+namespace iommusim::host {
+
+Address PageAllocator::allocate(Bytes size) {
+    std::vector<Address>& freed = freed_[order_of(size)];
+    if (freed.empty()) {
+        const Bytes whole = Bytes{1} << order_of(size);
+        const Address block = round_up(top_, whole);
+        top_ = block + whole;
+        return block;
+    }
+    const Address block = freed.back();
+    freed.pop_back();
+    return block;
+}
+
+void PageAllocator::free(Address block, Bytes size) {
+    if (is_held(block)) {
+        uses_[index_of(block)].freed = true;
+    } else {
+        freed_[order_of(size)].push_back(block);
+    }
+}
+
+void PageAllocator::hold(std::uint32_t index) {
+    if (index >= uses_.size()) uses_.resize(index + 1);
+    ++uses_[index].holders;
+}
+
+void PageAllocator::let_go(std::uint32_t index) {
+    Use& use = uses_[index];
+    if (--use.holders == 0 && std::exchange(use.freed, false)) free(base + (Address{index} << page_shift), page_bytes);
+}
+
+}  // namespace iommusim::host

@@ -1,0 +1,120 @@
+#include "host/tcp/stack.h"
+
+namespace iommusim::host::tcp {
+namespace {
+
+const config::Count receive_cost{"cpu.cycles.tcp_receive", "2500", {"0", "10000000"},
+                                 "IP's and TCP's work on one received ACK or merged packet"};
+const config::Count send_cost{"cpu.cycles.tcp_send", "2500", {"1", "10000000"},
+                              "Sending one ACK or TSO packet, from TCP down to the ring, without mapping it"};
+
+bool continues(const Packet& last, const Packet& next) {
+    return next.payload > 0 && next.segments.first == last.segments.end && next.marked == last.marked &&
+           next.acknowledgement == last.acknowledgement;
+}
+
+}  // namespace
+
+Stack::Stack(const config::Config& config, Timeline& timeline)
+    : timeline_(timeline), settings_(config), receive_cycles_(config[receive_cost]), send_cycles_(config[send_cost]) {
+    timeline.spawn(tick());
+}
+
+Socket& Stack::open(Core& core, Outlet& outlet) {
+    return sockets_.emplace_back(settings_, static_cast<std::uint32_t>(sockets_.size()), core, outlet);
+}
+
+Stack::PerCore& Stack::of(const Core& core) {
+    while (cores_.size() <= core.id()) timeline_.spawn(run_timers(cores_.emplace_back(timeline_)));
+    return cores_[core.id()];
+}
+
+bool Stack::enqueue_output(Core& core, Socket& socket) {
+    const Time now = timeline_.now();
+    bool any = false;
+    for (;; any = true) {
+        std::optional<Packet> packet = socket.sender.next_packet(now);
+        if (!packet && socket.receiver.ack_due() > now) break;
+        if (!packet) packet.emplace();
+        packet->flow = socket.flow;
+        packet->fragment = socket.fragment;
+        packet->acknowledgement = socket.receiver.acknowledge();
+        socket.outlet.enqueue(*packet);
+        core.charge(send_cycles_);
+    }
+    // Held-back duplicate ACKs have a timer that is finer than the tick.
+    if (socket.receiver.ack_due() <= now + settings_.sack_delay) schedule_timer(socket, socket.receiver.ack_due());
+    return any;
+}
+
+Task Stack::transmit(Core& core, Socket& socket) {
+    if (enqueue_output(core, socket)) co_await socket.outlet.flush(core);
+}
+
+Task Stack::receive(Core& core, Frame frame) {
+    Socket& socket = sockets_[frame.packet.flow];
+    if (!socket.merging.empty() && !continues(socket.merging.back().packet, frame.packet))
+        co_await deliver(core, socket);
+
+    const bool ends_merge = frame.packet.push || frame.packet.payload < settings_.segment ||
+                            socket.merging.size() + 1 == settings_.gro_segments;
+    socket.merging.push_back(std::move(frame));
+    if (ends_merge) {
+        co_await deliver(core, socket);
+    } else if (socket.merging.size() == 1) {
+        of(core).merging.push_back(&socket);
+    }
+}
+
+Task Stack::end_of_poll(Core& core) {
+    std::vector<Socket*>& merging = of(core).merging;
+    for (Socket* socket : merging) {
+        if (!socket->merging.empty()) co_await deliver(core, *socket);
+    }
+    merging.clear();
+}
+
+Task Stack::deliver(Core& core, Socket& socket) {
+    core.charge(receive_cycles_);
+    co_await core.catch_up();
+    const Packet& first = socket.merging.front().packet;
+    socket.sender.acknowledged(timeline_.now(), first.acknowledgement);
+    if (first.payload > 0) {
+        socket.receiver.receive(timeline_.now(), socket.merging);
+        counts_.data_frames += socket.merging.size();
+        ++counts_.merged_packets;
+    }
+    socket.merging.clear();
+    socket.on_news();
+    co_await transmit(core, socket);
+}
+
+void Stack::schedule_timer(Socket& socket, Time due) {
+    if (!std::exchange(socket.timer_pending, true)) of(socket.core).timers.push(due, &socket);
+}
+
+Task Stack::tick() {
+    while (true) {
+        co_await timeline_.until(timeline_.now() + settings_.tick);
+        for (Socket& socket : sockets_) {
+            if (std::min(socket.sender.deadline(), socket.receiver.ack_due()) <= timeline_.now())
+                schedule_timer(socket, timeline_.now());
+        }
+    }
+}
+
+Task Stack::run_timers(PerCore& own) {
+    while (true) {
+        co_await own.timers.next_due();
+        Socket& socket = *own.timers.take();
+        co_await socket.core.run(expire(socket));
+    }
+}
+
+Task Stack::expire(Socket& socket) {
+    socket.timer_pending = false;
+    counts_.timeouts += socket.sender.expire(timeline_.now()) ? 1 : 0;
+    co_await transmit(socket.core, socket);
+}
+
+}  // namespace iommusim::host::tcp

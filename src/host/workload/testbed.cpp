@@ -1,0 +1,148 @@
+#include "host/workload/testbed.h"
+
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "base/quantity.h"
+
+namespace iommusim::host {
+namespace {
+
+using report::Metric;
+using report::Section;
+
+struct Percentile {
+    Percentile(double its_share, const std::string& name, const std::string& title)
+        : share(its_share),
+          metric(Section::result, "latency_" + name + "_us", "us", "From writing a request until its answer has been read",
+                 {false, "latency (us)", title}) {}
+
+    double share;
+    Metric metric;
+};
+
+const Metric request_rate{Section::result, "requests_per_second", "1/s",
+                          "Requests that were answered: the RPC's if there is one, as for the latencies"};
+const std::array<Percentile, 5> percentiles{
+    {{50, "p50", "p50"}, {90, "p90", "p90"}, {99, "p99", "p99"}, {99.9, "p99_9", "p99.9"}, {99.99, "p99_99", "p99.99"}}};
+const Metric timeout_count{Section::software, "tcp_timeouts", "timeouts",
+                           "Times that a sender on either host had to wait for the retransmission timeout"};
+const Metric merged_mean{Section::software, "tcp_gro_segments_mean", "segments", "Received segments in each merged packet"};
+const Metric marked_share{Section::software, "tcp_switch_mark_percent", "%", "Packets that the switch marked"};
+const Metric switch_drop_share{Section::software, "tcp_switch_drop_percent", "%", "Packets that the switch dropped"};
+const Metric peer_load{Section::software, "cpu_peer_busiest_percent", "%", "Busy time of the far host's busiest core"};
+
+/// A window should hold this many timeouts end to end, if there are any.
+constexpr std::int64_t timeouts_per_window = 4;
+
+std::uint32_t cores_of(const std::vector<Traffic>& traffic) {
+    return std::transform_reduce(traffic.begin(), traffic.end(), 0U, std::plus{}, std::mem_fn(&Traffic::cores));
+}
+
+}  // namespace
+
+Testbed::Testbed(const config::Config& config, Kernel& kernel, const std::vector<Traffic>& traffic)
+    : timeline_(kernel.timeline),
+      to_host_(config, timeline_, Path::Towards::host, [this](const Packet& frame) { driver_.arrive(frame); }),
+      to_peer_(config, timeline_, Path::Towards::peer, [this](const Packet& frame) { peer_channels_[frame.flow]->arrive(frame); }),
+      stack_(config, timeline_),
+      driver_(config, kernel, stack_, to_peer_, cores_of(traffic)),
+      peer_cpu_(config, timeline_),
+      peer_stack_(config, timeline_),
+      peer_nic_(config, timeline_, to_host_) {
+    for (const Traffic& each : traffic) add(config, groups_.emplace_back(Group{each}));
+}
+
+void Testbed::add(const config::Config& config, Group& group) {
+    const Traffic& traffic = group.traffic;
+    const auto first = static_cast<std::uint32_t>(processes_.size() / 2);
+    std::vector<PeerNic::Channel*> peers(traffic.cores);
+    for (std::uint32_t index = 0; index < traffic.cores; ++index) {
+        peers[index] = &peer_nic_.add_channel(config, peer_cpu_.add_core(true), peer_stack_);
+        processes_.emplace_back(config, timeline_, stack_, driver_.channel(first + index).core(), 0);
+        processes_.emplace_back(config, timeline_, peer_stack_, peers[index]->core(), trace::flag::tx);
+    }
+    for (std::uint32_t connection = 0; connection < traffic.connections; ++connection) {
+        const std::uint32_t index = first + (connection % traffic.cores);
+        Channel& channel = driver_.channel(index);
+        PeerNic::Channel& far = *peer_channels_.emplace_back(peers[index - first]);
+        driver_.add_flow(index);
+        Process& own = processes_[2 * std::size_t{index}];
+        Process& peer = processes_[(2 * std::size_t{index}) + 1];
+        const Writer own_end{own, own.add(stack_.open(channel.core(), channel.tx()), traffic.host, group.latencies)};
+        const Writer far_end{peer, peer.add(peer_stack_.open(far.core(), far), traffic.peer, group.latencies)};
+        group.writers.push_back(traffic.host_writes ? own_end : far_end);
+    }
+}
+
+void Testbed::start() {
+    for (Process& process : processes_) process.start();
+    for (const Group& group : groups_) {
+        if (group.traffic.offered) timeline_.spawn(offer_load(group, *group.traffic.offered));
+    }
+}
+
+Task Testbed::offer_load(const Group& group, BitRate rate) {
+    const Bytes bytes = stack_.settings().tso_segments * stack_.settings().segment;
+    while (true) {
+        for (const Writer& writer : group.writers) {
+            writer.process.offer(writer.connection, bytes);
+            co_await timeline_.until(timeline_.now() + rate.time_for(bytes));
+        }
+    }
+}
+
+void Testbed::begin_window() {
+    driver_.begin_window();
+    peer_cpu_.begin_window();
+    stack_.counts() = peer_stack_.counts() = {};
+    to_host_.counts() = to_peer_.counts() = {};
+    for (Group& group : groups_) group.latencies = {};
+}
+
+void Testbed::report(const report::Window& window, report::Metrics& metrics) {
+    driver_.report(window, metrics);
+    metrics.set(peer_load, peer_cpu_.busiest_percent());
+    double offered = 0;
+    for (const Group& group : groups_) offered += group.traffic.offered.value_or(BitRate{}).bits_per_second;
+    if (offered > 0) metrics.set(offered_rate, offered / 1e9);
+    report_latency(window, metrics);
+    report_transport(window, metrics);
+}
+
+void Testbed::report_latency(const report::Window& window, report::Metrics& metrics) {
+    const auto timed = std::find_if(groups_.rbegin(), groups_.rend(), [](const Group& group) {
+        return group.traffic.host.requests + group.traffic.peer.requests > 0;
+    });
+    if (timed == groups_.rend()) return;
+    const std::uint64_t samples = timed->latencies.count();
+    metrics.set(request_rate, window.per_second(samples));
+    for (const Percentile& each : percentiles) metrics.set(each.metric, timed->latencies.percentile(each.share, 1e-3));
+    if (static_cast<double>(samples) * (100 - percentiles.back().share) < 100) {
+        warnings_.push_back(fmt::format(
+            "Only {} requests were answered, so the highest latency percentiles are just the slowest of them.", samples));
+    }
+}
+
+void Testbed::report_transport(const report::Window& window, report::Metrics& metrics) {
+    const std::uint64_t timeouts = stack_.counts().timeouts + peer_stack_.counts().timeouts;
+    const std::uint64_t frames = to_host_.counts().frames + to_peer_.counts().frames;
+    metrics.set(timeout_count, timeouts);
+    metrics.set(merged_mean, ratio(stack_.counts().data_frames, stack_.counts().merged_packets));
+    metrics.set(marked_share, percent(to_host_.counts().marked + to_peer_.counts().marked, frames));
+    metrics.set(switch_drop_share, percent(to_host_.counts().dropped + to_peer_.counts().dropped, frames));
+
+    const auto waiting = [&](const tcp::Socket& socket) { return socket.sender.awaits_timeout(timeline_.now()); };
+    const auto stalled =
+        std::ranges::count_if(stack_.sockets(), waiting) + std::ranges::count_if(peer_stack_.sockets(), waiting);
+    const Time enough = timeouts_per_window * stack_.settings().min_rto;
+    if ((timeouts > 0 || stalled > 0) && window.length() < enough) {
+        warnings_.push_back(fmt::format(
+            "The run is too short for its own timeouts: {} retransmission timeouts ended in the window, and {} flows "
+            "are still waiting for one. Set run.duration to {} or more.",
+            timeouts, stalled, format_time(enough)));
+    }
+}
+
+}  // namespace iommusim::host

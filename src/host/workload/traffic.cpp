@@ -1,0 +1,104 @@
+// The kinds of TCP traffic, and their mixes.
+
+#include "host/workload/testbed.h"
+
+namespace iommusim::host {
+namespace {
+
+enum class Role : std::uint8_t { server, client };
+
+const config::Range cycle_range{"0", "1000000000"};
+const config::Count core_count{"workload.cores", "5", {"1", "1024"}, "Cores for each direction and each kind of traffic"};
+const config::Count flow_count{"workload.flows", "auto", {"1", "65536"},
+                               "Connections on those cores, dealt to them in turn; auto is one per core"};
+const config::Size io_size{"workload.io_size", "128KiB", {"1KiB", "1GiB"}, "The most that one read or write moves"};
+const config::Flag sendfile{"workload.sendfile", false,
+                            "Whether data is sent from the page cache, without a copy and in fragments of one page"};
+const config::Size message_size{"workload.message_size", "64KiB", {"1", "1GiB"},
+                                "request-response: bytes in the message that carries the data, in workload.direction"};
+const config::Size header_size{"workload.header_size", "64", {"1", "1GiB"},
+                               "request-response: bytes in the message that goes the other way"};
+const config::Enum<Role> role{"workload.role", "server", {"server", "client"},
+                              "request-response: whether the simulated host answers or asks"};
+const config::Count depth{"workload.depth", "1", {"1", "4096"},
+                          "request-response: requests that each connection keeps outstanding"};
+const config::Count server_cost{"workload.server.cycles_per_request", "0", cycle_range,
+                                "request-response: the server's own work on a request"};
+const config::Count client_cost{"workload.client.cycles_per_request", "0", cycle_range,
+                                "request-response: the client's own work on a request"};
+const config::Number server_byte_cost{"workload.server.cycles_per_byte", "0", {"0", "1000"},
+                                      "request-response: the server's own work on each byte that it reads or writes"};
+const config::Number client_byte_cost{"workload.client.cycles_per_byte", "0", {"0", "1000"},
+                                      "request-response: the same for the client"};
+const config::Size rpc_size{"workload.rpc_size", "auto", {"1", "1GiB"},
+                            "Adds one RPC at a time on a core of its own, with this request and reply; auto adds none"};
+
+/// The same traffic in each direction. `describe` is given the end that sends the data, and the
+/// end that receives it.
+template <class Describe>
+void add_directions(const config::Config& config, std::vector<Traffic>& all, const Describe& describe) {
+    const Directions directions(config);
+    for (const bool host_writes : {false, true}) {
+        if (!(host_writes ? directions.device_reads : directions.device_writes)) continue;
+        Traffic& traffic = all.emplace_back(Traffic{.cores = config[core_count],
+                                                    .connections = config.find(flow_count).value_or(config[core_count]),
+                                                    .host = {.io_size = config[io_size]},
+                                                    .peer = {.io_size = config[io_size]},
+                                                    .host_writes = host_writes});
+        Behaviour& source = host_writes ? traffic.host : traffic.peer;
+        source.sendfile = config[sendfile];
+        describe(traffic, source, host_writes ? traffic.peer : traffic.host);
+    }
+}
+
+void add_streams(const config::Config& config, std::vector<Traffic>& all) {
+    add_directions(config, all, [&](Traffic& traffic, Behaviour& source, Behaviour& /*sink*/) {
+        traffic.offered = config.find(offered_load);
+        source.greedy = !traffic.offered;
+    });
+}
+
+void add_requests(const config::Config& config, std::vector<Traffic>& all) {
+    add_directions(config, all, [&](Traffic& traffic, Behaviour& source, Behaviour& sink) {
+        source.outgoing = sink.incoming = config[message_size];
+        sink.outgoing = source.incoming = config[header_size];
+        Behaviour& server = config[role] == Role::server ? traffic.host : traffic.peer;
+        Behaviour& client = config[role] == Role::server ? traffic.peer : traffic.host;
+        server.cycles_per_message = config[server_cost];
+        server.cycles_per_byte = config[server_byte_cost];
+        client.cycles_per_message = config[client_cost];
+        client.cycles_per_byte = config[client_byte_cost];
+        client.requests = config[depth];
+    });
+}
+
+/// As netperf's TCP_RR, asked from the simulated host.
+Traffic rpc(Bytes size) {
+    const Behaviour server{.incoming = size, .outgoing = size, .io_size = size};
+    Traffic traffic{.host = server, .peer = server};
+    traffic.host.requests = 1;
+    return traffic;
+}
+
+std::vector<Traffic> traffic_of(const config::Config& config, bool streams, bool requests) {
+    std::vector<Traffic> all;
+    if (streams) add_streams(config, all);
+    if (requests) add_requests(config, all);
+    if (const auto size = config.find(rpc_size)) all.push_back(rpc(*size));
+    if (all.empty()) config.reject({&rpc_size, &workload_kind}, "give the RPC a size, such as 128");
+    return all;
+}
+
+template <bool Streams, bool Requests>
+class Mix final : public Testbed {
+public:
+    Mix(const config::Config& config, Kernel& kernel) : Testbed(config, kernel, traffic_of(config, Streams, Requests)) {}
+};
+
+const Workloads::Entry<Mix<true, false>> stream_entry{"stream"};
+const Workloads::Entry<Mix<false, true>> request_entry{"request-response"};
+const Workloads::Entry<Mix<true, true>> mix_entry{"mix"};
+const Workloads::Entry<Mix<false, false>> rpc_entry{"rpc"};
+
+}  // namespace
+}  // namespace iommusim::host

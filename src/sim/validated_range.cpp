@@ -1,0 +1,76 @@
+#include "sim/validated_range.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "config/keys.h"
+
+namespace iommusim::sim {
+namespace {
+
+using config::Kind;
+
+/// The keys `validated.NAME.lowest` and `.highest`, which bound another.
+struct Bounds {
+    Bounds(const std::string& name, std::string its_key, Kind kind, const config::Range& range)
+        : key(std::move(its_key)),
+          lowest(kind, "validated." + name + ".lowest", "auto", range, {}, "The lowest " + key + " at which the platform was compared with hardware"),
+          highest(kind, "validated." + name + ".highest", "auto", range, {}, "The highest") {}
+
+    std::string key;
+    config::Parameter lowest;
+    config::Parameter highest;
+};
+
+const config::Range counts{"1", "1048576"};
+const std::array<Bounds, 5> all_bounds{{
+    {"cores", "workload.cores", Kind::count, counts},
+    {"flows", "workload.flows", Kind::count, counts},
+    {"ring_size", "nic.ring_size", Kind::count, counts},
+    {"mtu", "nic.mtu", Kind::size, counts},
+    {"link_rate", "nic.link_rate", Kind::rate, {"0.01Gbps", "12800Gbps"}},
+}};
+
+/// Keys that describe the machine, and not what is run on it.
+bool is_hardware(std::string_view key) {
+    constexpr std::array sections{"iommu.", "pcie.", "root_complex.", "memory.", "device.", "cpu.", "nic.rx_", "nic.tx_buffer"};
+    return key != "iommu.enabled" && std::ranges::any_of(sections, [&](const char* each) { return key.starts_with(each); });
+}
+
+void add_changed_hardware(const config::Config& config, std::vector<std::string>& reasons) {
+    const config::Config platform({{config::platform.key(), config[config::platform], config.setting(config::platform).where}});
+    for (const config::Parameter* parameter : config::Parameter::all()) {
+        if (is_hardware(parameter->key()) && config.setting(*parameter).value != platform.setting(*parameter).value)
+            reasons.push_back(fmt::format("{} is {} and not {}", parameter->key(), config.text(*parameter), platform.text(*parameter)));
+    }
+}
+
+}  // namespace
+
+std::optional<std::string> outside_validated_range(const config::Config& config) {
+    bool has_range = false;
+    bool uses_network = true;
+    std::vector<std::string> reasons;
+    for (const Bounds& bounds : all_bounds) {
+        const config::Parameter& parameter = config::parameter_named(bounds.key, {});
+        const Value& value = config.setting(parameter).value;
+        const Value& lowest = config.setting(bounds.lowest).value;
+        const Value& highest = config.setting(bounds.highest).value;
+        if (is_null(lowest) || is_null(highest)) continue;
+        has_range = true;
+        uses_network = uses_network && config.setting(parameter).read;
+        if (is_null(value) || (lowest <= value && value <= highest)) continue;
+        reasons.push_back(fmt::format("{} is {}, outside {} to {}", bounds.key, config.text(parameter), config.text(bounds.lowest), config.text(bounds.highest)));
+    }
+    if (!has_range) return "This platform has not been validated against hardware.";
+    if (!uses_network) reasons.assign({"the workload is of another kind"});
+    add_changed_hardware(config, reasons);
+    if (reasons.empty()) return std::nullopt;
+    return "This run is outside the range in which its platform was validated: " + join(reasons, "; ") + ".";
+}
+
+}  // namespace iommusim::sim
