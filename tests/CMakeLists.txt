@@ -11,9 +11,12 @@ add_executable(iommusim_tests
     unit/allocator_test.cpp
     unit/base_test.cpp
     unit/config_test.cpp
-    unit/host_test.cpp
+    unit/driver_test.cpp
+    unit/network_test.cpp
     unit/paging_test.cpp
+    unit/protection_test.cpp
     unit/ring_test.cpp
+    unit/tcp_test.cpp
     unit/trace_test.cpp)
 target_include_directories(iommusim_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(iommusim_tests PRIVATE GTest::gtest_main)

@@ -53,7 +53,8 @@ std::uint64_t Ring::publish() {
 bool Ring::fits(Bytes frame) const {
     if (transmits() || used() == published_) return false;
     Bytes room = sizes_.front() - consumed_;
-    if (!definition_.has(trace::flag::scatter)) return frame <= room || (used() + 1 < published_ && frame <= sizes_[used() + 1]);
+    if (!definition_.has(trace::flag::scatter))
+        return frame <= room || (used() + 1 < published_ && frame <= sizes_[used() + 1]);
     for (std::uint64_t next = used() + 1; room < frame && next < published_; ++next) room += sizes_[next];
     return frame <= room;
 }
@@ -94,7 +95,8 @@ void Ring::consume(Bytes size, Bytes reserved, bool ends_frame, std::vector<Piec
 
 void Ring::describe(std::vector<trace::Operation>& operations) const {
     const auto add = [&](trace::Op op, Extent extent, trace::Flags flags) {
-        operations.push_back({.op = op, .ring = id(), .iova = extent.iova, .size = extent.size, .flags = flags});
+        operations.push_back(
+            {.op = op, .ring = id(), .iova = extent.iova, .size = extent.size, .flags = flags});
     };
     operations.push_back(definition_);
     for (const Extent area : descriptor_memory_.areas()) add(trace::Op::area, area, 0);

@@ -47,7 +47,9 @@ struct Segmentation {
     explicit Segmentation(const trace::Operation& ring) : segment(ring.unit), header(ring.count) {}
 
     bool cuts(Bytes descriptor) const { return segment > 0 && descriptor > segment + header; }
-    std::uint64_t frames(Bytes descriptor) const { return cuts(descriptor) ? divide_up(descriptor, segment) : 1; }
+    std::uint64_t frames(Bytes descriptor) const {
+        return cuts(descriptor) ? divide_up(descriptor, segment) : 1;
+    }
     Time time_on(const Wire& wire, Bytes descriptor) const {
         const Bytes around = frames(descriptor) * (wire.framing + (cuts(descriptor) ? header : 0));
         return wire.rate.time_for(descriptor + around);

@@ -9,8 +9,8 @@
 
 namespace iommusim::hardware {
 
-/// How the measured window went, in bounded memory: a few metrics over time, and a sample of the addresses
-/// used.
+/// How the measured window went, in bounded memory: a few metrics over time, how steady it was, and a sample
+/// of the addresses used.
 class History {
 public:
     explicit History(Time start = {}) : start_(start), next_sample_(start + interval_) {}
@@ -30,11 +30,18 @@ private:
         double microseconds = 0;
         /// Each metric's mean since the start.
         std::array<double, followed.size()> means{};
+
+        double mean_since(const Sample& earlier, std::size_t metric) const {
+            return ((means[metric] * microseconds) - (earlier.means[metric] * earlier.microseconds)) /
+                   (microseconds - earlier.microseconds);
+        }
     };
     struct Use {
         Time time{};
         Address iova = 0;
     };
+
+    void report_steadiness(report::Metrics& metrics) const;
 
     Time start_;
     /// Doubles whenever there are too many samples.

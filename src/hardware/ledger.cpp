@@ -58,7 +58,8 @@ void Ledger::observe(const trace::Operation& operation) {
         case Op::unmap: ++counts_.dma_calls; break;
         case Op::ring:
             has_rings_ = true;
-            if (operation.has(trace::flag::tx)) tx_rings_.emplace(operation.ring, TxRing{device::Segmentation(operation)});
+            if (operation.has(trace::flag::tx))
+                tx_rings_.emplace(operation.ring, TxRing{device::Segmentation(operation)});
             if (!watched_ring_ && !operation.has(trace::flag::tx)) watched_ring_ = operation.ring;
             break;
         case Op::post: note_post(operation); break;

@@ -7,8 +7,11 @@ const config::Duration duration{
     "run.duration", "20ms", {"1us", "3600s"}, "The measured window, which follows the warm-up"};
 const config::Duration warmup{
     "run.warmup", "5ms", {"0ns", "3600s"}, "Timed simulation before the measured window"};
-const config::Duration ageing{"run.ageing", "0ns", {"0ns", "3600s"},
-                              "Traffic before the warm-up, on fast functional hardware, to age the allocator"};
+const config::Duration ageing{
+    "run.ageing",
+    "0ns",
+    {"0ns", "3600s"},
+    "Traffic before the warm-up, on fast functional hardware, to age the allocator"};
 
 }  // namespace
 

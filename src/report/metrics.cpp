@@ -69,6 +69,7 @@ std::optional<double> Metrics::number(std::string_view name) const {
     const Value value = get(*metric);
     if (const auto* count = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*count);
     if (const auto* real = std::get_if<double>(&value)) return *real;
+    if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
     return std::nullopt;
 }
 

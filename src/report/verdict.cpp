@@ -70,8 +70,14 @@ private:
 
     /// A buffer that is still filling has dropped nothing yet, so drops alone do not tell.
     bool keeps_up() const {
-        return at("drop_percent") - at("replay_drop_percent") < 0.1 && at("rx_buffer_percent") < 50 &&
+        return at("nic_drop_percent") - at("replay_drop_percent") < 0.1 && at("rx_buffer_percent") < 50 &&
                at("rx_buffer_growth_percent") < 2 && at("engine_idle_percent") > 0.5;
+    }
+
+    /// TCP answers such drops by sending less, so the engine may then be idle for much of the time.
+    bool overflows() const {
+        return at("nic_drop_percent") - at("ring_drop_percent") - at("replay_drop_percent") >= 0.01 ||
+               at("drop_percent") - at("ring_drop_percent") - at("tcp_switch_drop_percent") >= 0.05;
     }
 
     Finding demand_met() const {
@@ -107,7 +113,9 @@ private:
 
     /// By Little's law the rate is the credits divided by how long each is held, so blame the hold.
     Finding stalled_engine() const {
-        if (at("engine_idle_percent") > 100 - saturated) return {};
+        const double stalls = at("engine_write_stall_percent") + at("engine_read_stall_percent");
+        if (at("engine_idle_percent") > 100 - saturated && !(overflows() && stalls >= 100 - saturated))
+            return {};
         const Hold held =
             hold(at("engine_write_stall_percent") >= at("engine_read_stall_percent") ? "write" : "read");
         const double stalled = at("engine_" + held.kind + "_stall_percent");
@@ -162,17 +170,20 @@ private:
                            "on waiting for invalidations.",
                            at("cpu_busiest_percent"), at("cpu_invalidation_wait_percent"));
         }
-        if (!keeps_up() && at("ring_drop_percent") * 2 > at("drop_percent")) {
+        if (!keeps_up() && at("ring_drop_percent") * 2 > at("nic_drop_percent")) {
             return verdict("cpu",
                            "Software is the limit: it refills the Rx rings too late, and {:.1f}% of packets "
                            "find theirs empty.",
                            at("ring_drop_percent"));
         }
-        if (!keeps_up())
+        if (!keeps_up() || overflows())
             return verdict(
                 "device",
                 "The NIC is the limit: the link has room, but packets pile up in its input buffer.");
         if (wire() >= saturated) return verdict("wire", "The wire is the limit: it is {:.0f}% busy.", wire());
+        if (at("cpu_peer_busiest_percent") >= saturated)
+            return verdict("offered-load", "The far host is the limit: one of its cores is {:.0f}% busy.",
+                           at("cpu_peer_busiest_percent"));
         if (at("tx_buffer_full_percent") >= saturated) {
             return verdict(
                 "device",
@@ -185,7 +196,8 @@ private:
                            at("tx_ring_full_percent"));
         }
         return verdict("offered-load", "The {} is the limit: nothing in the host is full.",
-                       has("replay_dma_wait_percent") ? "trace's own pace" : "offered load");
+                       has("replay_dma_wait_percent") ? "trace's own pace"
+                                                      : "offered load, or what the flows keep in flight,");
     }
 
     const Metrics& metrics_;

@@ -4,7 +4,10 @@ namespace iommusim::sim {
 
 AgedHost::AgedHost(const config::Config& config, Time invalidation_time,
                    std::function<void(std::optional<double>)> on_progress)
-    : host_(config), functional_(config, invalidation_time), snapshot_(functional_), on_progress_(std::move(on_progress)) {}
+    : host_(config),
+      functional_(config, invalidation_time),
+      snapshot_(functional_),
+      on_progress_(std::move(on_progress)) {}
 
 void AgedHost::age() {
     constexpr std::uint64_t steps_per_update = 4096;

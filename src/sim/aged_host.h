@@ -23,7 +23,9 @@ public:
     void check_finished() const override { host_.check_finished(); }
     std::optional<double> progress(Time now) const override { return host_.progress(now + start_); }
     void begin_window(Time now) override { host_.begin_window(now + start_); }
-    void report(const report::Window& window, report::Metrics& metrics) const override { host_.report(window, metrics); }
+    void report(const report::Window& window, report::Metrics& metrics) const override {
+        host_.report(window, metrics);
+    }
 
 private:
     void age();

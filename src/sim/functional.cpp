@@ -9,14 +9,20 @@ namespace {
 using trace::Notice;
 using trace::Op;
 
-const config::Number loss_rate{"workload.loss_rate", "0", {"0", "0.5"},
+const config::Number loss_rate{
+    "workload.loss_rate",
+    "0",
+    {"0", "0.5"},
     "Share of received packets that run.ageing and 'trace generate' lose, having no timing to cause drops"};
 
 }  // namespace
 
 FunctionalHardware::FunctionalHardware(const config::Config& config, Time invalidation_time)
-    : wire_(config), queue_depth_(config[device::queue_depth]), invalidation_time_(invalidation_time),
- loss_rate_(config[loss_rate]), random_(config[config::seed], "losses") {}
+    : wire_(config),
+      queue_depth_(config[device::queue_depth]),
+      invalidation_time_(invalidation_time),
+      loss_rate_(config[loss_rate]),
+      random_(config[config::seed], "losses") {}
 
 trace::Flags FunctionalHardware::apply(const trace::Operation& operation) {
     switch (operation.op) {
@@ -54,7 +60,8 @@ trace::Flags FunctionalHardware::receive(const trace::Operation& packet) {
 
 void FunctionalHardware::transmit(device::Ring& ring) {
     while (ring.transmits() && ring.used() < ring.published()) {
-        sending_until_ = std::max(now_, sending_until_) + ring.segmentation().time_on(wire_, ring.next_frame_size());
+        sending_until_ =
+            std::max(now_, sending_until_) + ring.segmentation().time_on(wire_, ring.next_frame_size());
         ring.transmit(pieces_);
         notices_.emplace(sending_until_, Notice{Notice::Kind::sent, {.ring = ring.id()}});
         announce_pieces(sending_until_);

@@ -39,6 +39,11 @@ report::Record config_record(const config::Config& config) {
 report::Report ReportBuilder::build(const config::Config& config, report::Metrics metrics) const {
     report::add_verdict(metrics);
     std::vector<std::string> notes;
+    if (metrics.number("steady_state") == 0) {
+        notes.emplace_back(
+            "Throughput drifted during the window, so this is no steady state. In a live run, raise "
+            "run.warmup or run.duration.");
+    }
     if (metrics.number("probes") == 0)
         notes.emplace_back("Nothing was unmapped, so safety.probe_unmapped had nothing to probe.");
     if (metrics.number("replay_drop_percent") > 0) {

@@ -49,7 +49,8 @@ void generate_trace(const config::Config& config, OutputFile& trace, const Progr
     }
     host->check_finished();
     sink->finish(
-        {"This trace was generated without timed hardware, so its only drops at the NIC's buffer are those of workload.loss_rate."});
+        {"This trace was generated without timed hardware, so its only drops at the NIC's buffer are those "
+         "of workload.loss_rate."});
 }
 
 void check_run(const config::Config& config) {

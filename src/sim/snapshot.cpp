@@ -84,7 +84,8 @@ bool Snapshot::rebase(Operation& operation) {
     switch (operation.op) {
         case Op::await_wait: return reduce(operation.count, waits_);
         case Op::await_ring: return reduce(operation.count, hardware_.rings()[operation.ring].completions());
-        case Op::unmap_return: return unmaps_under_way_.empty() || unmaps_under_way_.erase(operation.iova) == 0;
+        case Op::unmap_return:
+            return unmaps_under_way_.empty() || unmaps_under_way_.erase(operation.iova) == 0;
         default: return true;
     }
 }

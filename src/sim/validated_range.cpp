@@ -18,7 +18,8 @@ using config::Kind;
 struct Bounds {
     Bounds(const std::string& name, std::string its_key, Kind kind, const config::Range& range)
         : key(std::move(its_key)),
-          lowest(kind, "validated." + name + ".lowest", "auto", range, {}, "The lowest " + key + " at which the platform was compared with hardware"),
+          lowest(kind, "validated." + name + ".lowest", "auto", range, {},
+                 "The lowest " + key + " at which the platform was compared with hardware"),
           highest(kind, "validated." + name + ".highest", "auto", range, {}, "The highest") {}
 
     std::string key;
@@ -37,15 +38,20 @@ const std::array<Bounds, 5> all_bounds{{
 
 /// Keys that describe the machine, and not what is run on it.
 bool is_hardware(std::string_view key) {
-    constexpr std::array sections{"iommu.", "pcie.", "root_complex.", "memory.", "device.", "cpu.", "nic.rx_", "nic.tx_buffer"};
-    return key != "iommu.enabled" && std::ranges::any_of(sections, [&](const char* each) { return key.starts_with(each); });
+    constexpr std::array sections{"iommu.",  "pcie.", "root_complex.", "memory.",
+                                  "device.", "cpu.",  "nic.rx_",       "nic.tx_buffer"};
+    return key != "iommu.enabled" &&
+           std::ranges::any_of(sections, [&](const char* each) { return key.starts_with(each); });
 }
 
 void add_changed_hardware(const config::Config& config, std::vector<std::string>& reasons) {
-    const config::Config platform({{config::platform.key(), config[config::platform], config.setting(config::platform).where}});
+    const config::Config platform(
+        {{config::platform.key(), config[config::platform], config.setting(config::platform).where}});
     for (const config::Parameter* parameter : config::Parameter::all()) {
-        if (is_hardware(parameter->key()) && config.setting(*parameter).value != platform.setting(*parameter).value)
-            reasons.push_back(fmt::format("{} is {} and not {}", parameter->key(), config.text(*parameter), platform.text(*parameter)));
+        if (is_hardware(parameter->key()) &&
+            config.setting(*parameter).value != platform.setting(*parameter).value)
+            reasons.push_back(fmt::format("{} is {} and not {}", parameter->key(), config.text(*parameter),
+                                          platform.text(*parameter)));
     }
 }
 
@@ -64,7 +70,8 @@ std::optional<std::string> outside_validated_range(const config::Config& config)
         has_range = true;
         uses_network = uses_network && config.setting(parameter).read;
         if (is_null(value) || (lowest <= value && value <= highest)) continue;
-        reasons.push_back(fmt::format("{} is {}, outside {} to {}", bounds.key, config.text(parameter), config.text(bounds.lowest), config.text(bounds.highest)));
+        reasons.push_back(fmt::format("{} is {}, outside {} to {}", bounds.key, config.text(parameter),
+                                      config.text(bounds.lowest), config.text(bounds.highest)));
     }
     if (!has_range) return "This platform has not been validated against hardware.";
     if (!uses_network) reasons.assign({"the workload is of another kind"});

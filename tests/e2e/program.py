@@ -10,6 +10,7 @@ DATA = ROOT / "tests/data"
 TRACES = ROOT / "traces"
 PROGRAM = Path(os.environ.get("IOMMUSIM", ROOT / "build/bin/iommusim"))
 QUICK_START = ROOT / "configs/quickstart.yaml"
+STREAM = ROOT / "tests/e2e/stream.yaml"
 DMA = ROOT / "configs/dma.yaml"
 SHORT = ("run.warmup=1ms", "run.duration=2ms")
 
@@ -36,7 +37,7 @@ def refusal(*arguments):
 
 def stream(*keys, record=None):
     recording = ["--record", record] if record else []
-    return as_json("run", QUICK_START, *sets(*SHORT, *keys), *recording)["metrics"]
+    return as_json("run", STREAM, *sets(*SHORT, *keys), *recording)["metrics"]
 
 
 def dma(*keys):

@@ -11,7 +11,7 @@ import subprocess
 import time
 
 import pytest
-from program import DATA, PROGRAM, QUICK_START, SHORT, as_json, call, refusal, sets, stream
+from program import DATA, PROGRAM, SHORT, STREAM, as_json, call, refusal, sets, stream
 
 LONG = sets("run.duration=100s")
 
@@ -46,7 +46,7 @@ def test_a_bad_call_is_refused_with_its_line(tmp_path):
 
 
 def test_the_three_formats_agree():
-    run = ("run", QUICK_START, *sets(*SHORT))
+    run = ("run", STREAM, *sets(*SHORT))
     report = as_json(*run)
     assert list(report) == ["format_version", "metrics", "config", "meta", "details"]
     assert list(report["metrics"]) == [row["metric"] for row in as_json("metrics")]
@@ -61,7 +61,7 @@ def test_the_three_formats_agree():
 
 def test_compare_gives_the_single_runs():
     protections = ["off", "linux-strict", "fast-and-safe"]
-    compare = ("compare", QUICK_START, "--vary", "protection=" + ",".join(protections), *sets(*SHORT))
+    compare = ("compare", STREAM, "--vary", "protection=" + ",".join(protections), *sets(*SHORT))
     assert [report["metrics"] for report in as_json(*compare)] == [
         stream(f"protection={name}") for name in protections
     ]
@@ -70,7 +70,7 @@ def test_compare_gives_the_single_runs():
 
 def test_a_checked_file_and_a_reports_config_each_repeat_the_run(tmp_path):
     keys = sets(*SHORT, "protection=fast-and-safe")
-    (tmp_path / "checked.yaml").write_text(call("check", QUICK_START, *keys).stdout)
+    (tmp_path / "checked.yaml").write_text(call("check", STREAM, *keys).stdout)
     report = as_json("run", tmp_path / "checked.yaml")
     (tmp_path / "reported.yaml").write_text(json.dumps(report["config"]))
     assert (
@@ -82,16 +82,16 @@ def test_a_checked_file_and_a_reports_config_each_repeat_the_run(tmp_path):
 
 @pytest.mark.parametrize(("written", "chosen"), [("linux-strict", "off"), ("off", "linux-strict")])
 def test_a_preset_that_the_files_own_keys_undo_is_pointed_out(tmp_path, written, chosen):
-    (tmp_path / "checked.yaml").write_text(call("check", QUICK_START, *sets(f"protection={written}")).stdout)
+    (tmp_path / "checked.yaml").write_text(call("check", STREAM, *sets(f"protection={written}")).stdout)
     assert (
         "itself sets iommu.enabled"
         in call("check", tmp_path / "checked.yaml", *sets(f"protection={chosen}")).stderr
     )
-    assert call("check", QUICK_START, *sets(f"protection={chosen}", "platform=ideal")).stderr == ""
+    assert call("check", STREAM, *sets(f"protection={chosen}", "platform=ideal")).stderr == ""
 
 
 def test_params_lists_every_key():
-    assert [row["key"] for row in as_json("params")] == list(as_json("check", QUICK_START))
+    assert [row["key"] for row in as_json("params")] == list(as_json("check", STREAM))
     assert call("params", "walkers").stdout.startswith("iommu.walkers: 6\n")
 
 
@@ -136,11 +136,11 @@ def test_an_impossible_configuration_is_refused(tmp_path, command, text, message
         (["rnu"], "did you mean 'run'?"),
         (["run"], "RUN is required"),
         (["run", "absent.yaml"], "absent.yaml: cannot open"),
-        (["run", QUICK_START, "--format", "xml"], "table, json, csv"),
-        (["run", QUICK_START, "--set", "iommu.walker=2"], "did you mean 'iommu.walkers'?"),
-        (["run", QUICK_START, "--set", "iommu.walkers"], "expected KEY=VALUE"),
-        (["run", QUICK_START, "--set", "protection=as-captured"], "for replay only"),
-        (["replay", QUICK_START], "found no iommu:map"),
+        (["run", STREAM, "--format", "xml"], "table, json, csv"),
+        (["run", STREAM, "--set", "iommu.walker=2"], "did you mean 'iommu.walkers'?"),
+        (["run", STREAM, "--set", "iommu.walkers"], "expected KEY=VALUE"),
+        (["run", STREAM, "--set", "protection=as-captured"], "for replay only"),
+        (["replay", STREAM], "found no iommu:map"),
     ],
 )
 def test_bad_usage_has_status_2(arguments, message):
@@ -149,8 +149,7 @@ def test_bad_usage_has_status_2(arguments, message):
 
 def test_a_key_without_effect_is_pointed_out():
     assert (
-        "workload.window has no effect"
-        in call("run", QUICK_START, *sets(*SHORT, "workload.window=1MiB")).stderr
+        "workload.window has no effect" in call("run", STREAM, *sets(*SHORT, "workload.window=1MiB")).stderr
     )
 
 
@@ -166,14 +165,14 @@ def test_a_failed_write_leaves_no_file(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     done = call(
-        "run", QUICK_START, *sets(*SHORT), "--record", tmp_path / "t", status=1, preexec_fn=limit_file_size
+        "run", STREAM, *sets(*SHORT), "--record", tmp_path / "t", status=1, preexec_fn=limit_file_size
     )
     assert "cannot write" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 
 def test_an_interrupt_leaves_no_file(tmp_path):
-    with subprocess.Popen([PROGRAM, "run", QUICK_START, *LONG, "--record", tmp_path / "t"]) as process:
+    with subprocess.Popen([PROGRAM, "run", STREAM, *LONG, "--record", tmp_path / "t"]) as process:
         while process.poll() is None and not any(path.stat().st_size for path in tmp_path.iterdir()):
             time.sleep(0.01)
         process.terminate()
@@ -183,7 +182,7 @@ def test_an_interrupt_leaves_no_file(tmp_path):
 
 def test_a_terminal_gets_a_progress_bar():
     screen, terminal = pty.openpty()
-    with subprocess.Popen([PROGRAM, "run", QUICK_START, *LONG], stderr=terminal) as process:
+    with subprocess.Popen([PROGRAM, "run", STREAM, *LONG], stderr=terminal) as process:
         os.close(terminal)
         try:
             shown = os.read(screen, 1000).decode()

@@ -4,7 +4,7 @@ import gzip
 import subprocess
 
 import pytest
-from program import DATA, DMA, QUICK_START, SHORT, TRACES, as_json, call, refusal, replay, sets, stream
+from program import DATA, DMA, SHORT, STREAM, TRACES, as_json, call, refusal, replay, sets, stream
 
 CAPTURE = TRACES / "e1000e-strict.txt.gz"
 CAPTURE_COUNTS = {
@@ -14,7 +14,19 @@ CAPTURE_COUNTS = {
     "distinct_pages": 526,
     "lost_events": 0,
 }
-SOFTWARE = ("offered_", "tx_ring_", "cpu_", "iova_", "eiovar_", "rx_recycle_", "replay_", "bottleneck")
+SOFTWARE = (
+    "offered_",
+    "tx_ring_",
+    "cpu_",
+    "iova_",
+    "eiovar_",
+    "rx_recycle_",
+    "replay_",
+    "bottleneck",
+    "tcp_",
+    "latency_",
+    "requests_",
+)
 
 
 def hardware(metrics):
@@ -34,7 +46,7 @@ def counts(trace):
         ("run.trace.zst", ["protection=fast-and-safe", "nic.mtu=9000", "workload.direction=both"]),
         ("run.txt.gz", ["protection=linux-deferred", "safety.probe_unmapped=true"]),
         ("run.trace", ["protection=rbtree-deferred", "nic.descriptor_pages=1", "workload.cores=1"]),
-        ("run.trace", ["platform=ideal", "driver.interrupt_delay=0", "run.warmup=0"]),
+        ("run.trace", ["platform=ideal", "driver.interrupt_delay=1ns", "run.warmup=0"]),
         ("run.trace", ["workload.kind=dma", "workload.direction=both", "workload.pattern=random"]),
     ],
 )
@@ -46,7 +58,7 @@ def test_a_replay_repeats_its_run_bit_for_bit(tmp_path, name, keys):
 
 def test_the_run_file_itself_is_a_valid_replay_config(tmp_path):
     live = stream(record=tmp_path / "t")
-    done = call("replay", tmp_path / "t", "--config", QUICK_START, *sets(*SHORT), "--format", "csv")
+    done = call("replay", tmp_path / "t", "--config", STREAM, *sets(*SHORT), "--format", "csv")
     assert repr(live["throughput_gbps"]) in done.stdout
     assert "warning" not in done.stderr
 
@@ -80,7 +92,7 @@ def test_saturating_goes_faster_than_a_light_run_did(tmp_path):
 @pytest.mark.parametrize("protection", ["off", "linux-strict", "fast-and-safe"])
 def test_a_generated_trace_replays_near_the_live_run(tmp_path, protection):
     keys = (f"protection={protection}", "workload.offered_load=50Gbps")
-    call("trace", "generate", QUICK_START, "--out", tmp_path / "t", *sets(*SHORT, *keys))
+    call("trace", "generate", STREAM, "--out", tmp_path / "t", *sets(*SHORT, *keys))
     replayed, live = replay(tmp_path / "t"), stream(*keys)
     assert replayed["faults"] == 0
     for name in ("throughput_gbps", "iotlb_misses_per_page"):
@@ -128,7 +140,7 @@ def test_a_capture_reads_alike_however_it_was_saved(tmp_path):
 
 def test_a_replay_does_not_pretend_to_change_the_software(tmp_path):
     assert "as-captured" in refusal("replay", CAPTURE, "--set", "protection=fast-and-safe")
-    assert "protection has no effect" in call("replay", CAPTURE, "--config", QUICK_START).stderr
+    assert "protection has no effect" in call("replay", CAPTURE, "--config", STREAM).stderr
     stream(record=tmp_path / "t")
     assert "nic.mtu has no effect" in call("replay", tmp_path / "t", "--set", "nic.mtu=1500").stderr
 

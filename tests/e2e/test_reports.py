@@ -11,7 +11,7 @@ import subprocess
 import tarfile
 
 import pytest
-from program import DATA, DMA, QUICK_START, SHORT, TRACES, as_json, call, refusal, sets
+from program import DATA, DMA, SHORT, STREAM, TRACES, as_json, call, refusal, sets
 from sweeps import TINY, sweep, write
 
 import iommusim
@@ -152,7 +152,7 @@ def test_a_stored_report_still_opens(tmp_path):
 @pytest.mark.parametrize(
     ("command", "plots"),
     [
-        (["run", QUICK_START, *sets(*SHORT)], ["addresses", "misses", "reuse", "series", "time"]),
+        (["run", STREAM, *sets(*SHORT)], ["addresses", "misses", "reuse", "series", "time"]),
         (["run", DMA, *sets(*SHORT, "protection=off")], ["addresses", "series", "time"]),
         (["replay", TRACES / "stale-ptcache.txt"], ["addresses", "misses", "time"]),
     ],
@@ -163,12 +163,12 @@ def test_one_run_in_depth(tmp_path, command, plots):
 
 
 def test_what_is_no_report_is_refused(tmp_path):
-    assert "quickstart.yaml:1: not valid JSON" in refusal("report", QUICK_START, "--out", tmp_path)
+    assert "stream.yaml:1: not valid JSON" in refusal("report", STREAM, "--out", tmp_path)
     assert "not the folder of a finished sweep" in refusal("report", tmp_path)
 
 
 def test_details_add_up_to_the_metrics_and_stay_small():
-    report = as_json("run", QUICK_START, *sets("run.warmup=0", "run.duration=10ms"))
+    report = as_json("run", STREAM, *sets("run.warmup=0", "run.duration=10ms"))
     details = report["details"]
     assert 64 <= len(details["time_us"]) < 128
     assert len(details["iova_page"]) == 1000
@@ -206,7 +206,7 @@ def test_the_timeline_and_the_waveforms_show_one_packet(tmp_path):
 def test_the_timeline_covers_the_stretch_asked_for(tmp_path):
     call(
         "run",
-        QUICK_START,
+        STREAM,
         *sets(*SHORT, "timeline.start=100us", "timeline.length=5us"),
         "--timeline",
         tmp_path / "t",
@@ -217,4 +217,4 @@ def test_the_timeline_covers_the_stretch_asked_for(tmp_path):
         if event["name"] == "data_write"
     ]
     assert 1100 <= min(starts) < 1101 < 1104 < max(starts) < 1105
-    assert "two outputs" in refusal("run", QUICK_START, "--timeline", tmp_path / "t", "--vcd", tmp_path / "t")
+    assert "two outputs" in refusal("run", STREAM, "--timeline", tmp_path / "t", "--vcd", tmp_path / "t")

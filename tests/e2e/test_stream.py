@@ -108,7 +108,6 @@ def test_eiovar_removes_the_search_that_ring_interference_causes():
         "workload.cores=1",
         "nic.descriptor_pages=1",
         "nic.ring_size=1024",
-        "workload.ack_every=2",
         "run.warmup=20ms",
     )
     assert stream(*one_core, "protection=rbtree-strict")["iova_search_length_mean"] > 5

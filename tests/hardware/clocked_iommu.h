@@ -113,6 +113,7 @@ public:
 
     void invalidate(const trace::Operation& invalidation) {
         const PageRange pages = invalidated_pages(invalidation);
+        for (Walker& walker : walkers_) walker.spoilt = shape_.repeats_walks && walker.level > 0;
         iotlb_.drop(shape_.empties_iotlb ? paging::all_pages : pages);
         if (invalidation.has(trace::flag::hint) && pages != paging::all_pages) return;
         for (Cache& cache : ptcaches_) cache.drop(shape_.drops_whole_domain ? paging::all_pages : pages);
@@ -124,6 +125,7 @@ private:
         Cycles due = 0;
         paging::Level level = 0;
         paging::EntryCopy parent;
+        bool spoilt = false;
     };
 
     bool iotlb_has(PageNumber page) {
@@ -152,12 +154,16 @@ private:
         } else {
             const paging::Entry* entry =
                 walker.parent.current() ? &walker.parent.source->table->entry(page, walker.level) : nullptr;
+            if (walker.spoilt && (entry == nullptr || entry->table == nullptr)) {
+                walker = {walker.walk, cycle + shape_.ptcache_latency};
+                return;
+            }
             if (entry == nullptr || !entry->present()) {
                 finish(walker, true);
                 return;
             }
-            (entry->table == nullptr ? iotlb_ : ptcaches_[walker.level - 1])
-                .fill(walker.level, page, paging::EntryCopy::of(*entry));
+            Cache& cache = entry->table == nullptr ? iotlb_ : ptcaches_[walker.level - 1];
+            if (!walker.spoilt) cache.fill(walker.level, page, paging::EntryCopy::of(*entry));
             if (entry->table == nullptr) {
                 finish(walker, false);
                 return;

@@ -244,7 +244,7 @@ private:
     }
 
     void look_up(Cycles cycle) {
-        if (translates_ && shape_.iommu.invalidation_blocks && cycle < queue_busy_until_) return;
+        if (translates_ && cycle < stalled_until_) return;
         std::uint64_t lookups = 0;
         std::array<std::optional<std::uint64_t>, 2> oldest_waiting;
         for (Request& request : requests_) {
@@ -322,6 +322,7 @@ private:
                 for (Request& request : requests_)
                     request.drains |= request.looked_up && descriptor.has(trace::flag::drain);
                 queue_busy_until_ = cycle + shape_.iommu.service_time;
+                stalled_until_ = cycle + shape_.iommu.lookup_stall;
             }
             descriptors_.pop_front();
         }
@@ -351,6 +352,7 @@ private:
     /// Each with the cycle in which the IOMMU has it.
     std::deque<std::pair<Cycles, trace::Operation>> descriptors_;
     Cycles queue_busy_until_ = 0;
+    Cycles stalled_until_ = 0;
 
     Bytes unfinished_bytes_ = 0;
     Outcome outcome_;

@@ -55,7 +55,8 @@ struct Shape {
         Cycles submit_latency = 0;
         Cycles service_time = 0;
         Cycles status_latency = 0;
-        bool invalidation_blocks = false;
+        Cycles lookup_stall = 0;
+        bool repeats_walks = false;
         bool empties_iotlb = false;
         bool drops_whole_domain = false;
     };

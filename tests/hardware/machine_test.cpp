@@ -25,7 +25,8 @@ public:
         }
     }
     Time next_time() const override { return next_ < operations_.size() ? operations_[next_].time : never; }
-    void notify(Time now, const trace::Notice& /*notice*/) override {
+    void notify(Time now, const trace::Notice& notice) override {
+        if (notice.kind == trace::Notice::Kind::sent) rings_sent.push_back(notice.completion.ring);
         notices_ns.push_back(to_nanoseconds(now));
     }
     void check_finished() const override {}
@@ -35,6 +36,7 @@ public:
 
     std::vector<trace::Flags> fates;
     std::vector<double> notices_ns;
+    std::vector<std::uint32_t> rings_sent;
 
 private:
     Operations operations_;
@@ -44,12 +46,20 @@ private:
 /// Every clock ticks each 2 ns, in which the link carries 4 bytes. DMA is not translated.
 class WholeMachine : public testing::Test {
 protected:
-    void start(trace::Flags ring_flags, const Operations& traffic) {
-        Operations operations{
-            {.op = Op::bypass},
-            {.op = Op::ring, .size = 16, .flags = ring_flags},
-            {.op = Op::area, .size = page_bytes},
-            {.op = Op::area, .iova = page_bytes, .size = page_bytes, .flags = flag::completions}};
+    /// There are two rings of this kind.
+    void start(Operation ring, const Operations& traffic) {
+        Operations operations{{.op = Op::bypass}};
+        ring.op = Op::ring;
+        ring.size = 16;
+        for (ring.ring = 0; ring.ring < 2; ++ring.ring) {
+            operations.insert(operations.end(), {ring,
+                                                 {.op = Op::area, .ring = ring.ring, .size = page_bytes},
+                                                 {.op = Op::area,
+                                                  .ring = ring.ring,
+                                                  .iova = page_bytes,
+                                                  .size = page_bytes,
+                                                  .flags = flag::completions}});
+        }
         operations.insert(operations.end(), traffic.begin(), traffic.end());
         software_ = std::make_unique<Scripted>(operations);
         machine_.connect(*software_, machine_);
@@ -58,11 +68,11 @@ protected:
     const Scripted& software() const { return *software_; }
 
 private:
-    config::Config config_ =
-        configure({"platform=custom", "device.clock=500MHz", "device.latency=10ns",
-                   "root_complex.clock=500MHz", "pcie.generation=2", "pcie.lanes=4",
-                   "pcie.dllp.directions=none", "pcie.latency=20ns", "memory.read_latency=100ns",
-                   "memory.write_latency=40ns", "nic.link_rate=8Gbps", "nic.rx_buffer=64KiB"});
+    config::Config config_ = configure({"platform=custom", "device.clock=500MHz", "device.latency=10ns",
+                                        "root_complex.clock=500MHz", "pcie.generation=2", "pcie.lanes=4",
+                                        "pcie.dllp.directions=none", "pcie.latency=20ns",
+                                        "memory.read_latency=100ns", "memory.write_latency=40ns",
+                                        "nic.link_rate=8Gbps", "nic.rx_buffer=64KiB", "nic.tx_buffer=1KiB"});
     hardware::Machine machine_{"machine", config_};
     std::unique_ptr<Scripted> software_;
 };
@@ -97,35 +107,60 @@ constexpr Operation packet(Bytes size) {
 }
 
 TEST_F(WholeMachine, AReceivedPacketWaitsForItsDescriptorAndIsFollowedByItsCompletion) {
-    start(0, {buffer(page_bytes), {.op = Op::doorbell}, packet(300)});
+    start({}, {buffer(page_bytes), {.op = Op::doorbell}, packet(300)});
     sc_core::sc_start();
     EXPECT_EQ(software().notices_ns,
               std::vector{descriptor_fetch + start_up + tlp(256) + tlp(44) + completion_write});
 }
 
 TEST_F(WholeMachine, ASentFrameIsFetchedReadPutOnTheWireAndCompleted) {
-    start(flag::tx, {buffer(100), {.op = Op::doorbell}});
+    start({.flags = flag::tx}, {buffer(100), {.op = Op::doorbell}});
     sc_core::sc_start();
-    constexpr double on_the_wire = 100 + 24;
-    EXPECT_EQ(software().notices_ns,
-              std::vector{descriptor_fetch + read_of(100) + on_the_wire + start_up + completion_write});
+    constexpr double sent = descriptor_fetch + read_of(100) + 100 + 24;
+    EXPECT_EQ(software().notices_ns, (std::vector{sent, sent + start_up + completion_write}));
+}
+
+TEST_F(WholeMachine, EachTsoSegmentGetsItsOwnHeaderAndFraming) {
+    start({.unit = 40, .count = 10, .flags = flag::tx}, {buffer(100), {.op = Op::doorbell}});
+    sc_core::sc_start();
+    EXPECT_EQ(software().notices_ns.at(0), descriptor_fetch + read_of(100) + 100 + (3 * (10 + 24)));
+}
+
+TEST_F(WholeMachine, TxRingsShareTheWireByBytesAndNotByFrames) {
+    Operations traffic(3, buffer(3000));
+    traffic.insert(traffic.end(), 6, {.op = Op::post, .ring = 1, .iova = 0x20000, .size = 1001});
+    traffic.insert(traffic.end(), {{.op = Op::doorbell}, {.op = Op::doorbell, .ring = 1}});
+    start({.flags = flag::tx}, traffic);
+    sc_core::sc_start();
+    EXPECT_EQ(software().rings_sent, (std::vector<std::uint32_t>{0, 1, 1, 1, 0, 1, 1, 1, 0}));
 }
 
 TEST_F(WholeMachine, APacketIsDroppedIfTheBufferIsFullOrTheRingIsEmpty) {
-    start(0, {buffer(40'000),
-              buffer(40'000),
-              {.op = Op::doorbell, .flags = flag::untimed},
-              packet(40'000),
-              packet(40'000),
-              packet(100),
-              packet(100)});
+    start({}, {buffer(40'000),
+               buffer(40'000),
+               buffer(40'000),
+               {.op = Op::doorbell, .flags = flag::untimed},
+               {.op = Op::packet, .ring = 1, .size = 100},
+               packet(40'000),
+               packet(40'000),
+               packet(100)});
     sc_core::sc_start();
-    EXPECT_EQ(software().fates, (std::vector<trace::Flags>{0, flag::buffer_full, 0, flag::ring_empty}));
-    EXPECT_EQ(machine().finish().number("drop_percent"), 50);
+    EXPECT_EQ(software().fates, (std::vector<trace::Flags>{flag::ring_empty, 0, 0, flag::buffer_full}));
+    EXPECT_EQ(machine().finish().number("nic_drop_percent"), 50);
+}
+
+TEST_F(WholeMachine, DropPercentIsRetransmissionsForEach100OtherPackets) {
+    Operations traffic(5, buffer(100));
+    traffic.push_back({.op = Op::doorbell});
+    traffic.insert(traffic.end(), 4, packet(100));
+    traffic.push_back({.op = Op::packet, .size = 100, .flags = flag::retransmitted});
+    start({}, traffic);
+    sc_core::sc_start();
+    EXPECT_EQ(machine().finish().number("drop_percent"), 25);
 }
 
 TEST_F(WholeMachine, StoppedWithWorkLeftItSaysWhatEachPartHolds) {
-    start(0, {buffer(40'000), {.op = Op::doorbell, .flags = flag::untimed}, packet(40'000)});
+    start({}, {buffer(40'000), {.op = Op::doorbell, .flags = flag::untimed}, packet(40'000)});
     const auto stopper = std::make_unique<Stopper>("stopper");
     sc_core::sc_start();
     EXPECT_LE(machine().now(), 1us) << "the agenda ran past another process's event";

@@ -125,9 +125,10 @@ private:
         iommu.submit_latency = latency("iommu.invalidation.submit_latency", {0, 50}, period);
         iommu.service_time = latency("iommu.invalidation.service_time", {1, 30}, period);
         iommu.status_latency = latency("iommu.invalidation.status_latency", {0, 20}, period);
-        iommu.invalidation_blocks = flag("iommu.invalidation.blocks_lookups");
-        iommu.empties_iotlb =
-            set<std::string>("iommu.invalidation.iotlb_scope", pick({"covering", "covering", "domain"})) == "domain";
+        iommu.lookup_stall = latency("iommu.invalidation.lookup_stall", {0, 0, 3, 40}, period);
+        iommu.repeats_walks = flag("iommu.invalidation.repeats_walks");
+        iommu.empties_iotlb = set<std::string>("iommu.invalidation.iotlb_scope",
+                                               pick({"covering", "covering", "domain"})) == "domain";
         iommu.drops_whole_domain =
             set<std::string>("iommu.invalidation.ptcache_scope", pick({"covering", "domain"})) == "domain";
     }

@@ -336,12 +336,26 @@ TEST_F(Timing, DrainWaitsForDmaThatWasLookedUp) {
     EXPECT_EQ(waits(), Taken{miss(4) - memory_write + 5});
 }
 
-TEST_F(Timing, AnInvalidationMayBlockLookups) {
+TEST_F(Timing, AnInvalidationMayStallLookups) {
     warm({page});
     invalidate({.iova = other_gib, .flags = flag::hint});
-    pause(12);  // The write arrives in cycle 33, and the queue is busy from 31 to 38.
+    pause(12);  // The write arrives in cycle 33, and look-ups stall from 31 to 36.
     write(page);
-    EXPECT_EQ(run({"iommu.invalidation.blocks_lookups=true"}), Taken{hit + 5});
+    EXPECT_EQ(run({"iommu.invalidation.lookup_stall=10ns"}), Taken{hit + 3});
+}
+
+TEST_F(Timing, AnInvalidationMayEmptyTheWholeIotlb) {
+    warm({page});
+    invalidate({.iova = other_gib, .flags = flag::hint});
+    write_each({page});
+    EXPECT_EQ(run({"iommu.invalidation.iotlb_scope=domain"}), Taken{miss(1)});
+}
+
+TEST_F(Timing, AWalkThatAnInvalidationOverlapsMayBeRepeatedFromTheTop) {
+    map(page);
+    write(page);
+    invalidate({.iova = other_gib, .flags = flag::hint});  // In cycle 31, during the first read.
+    EXPECT_EQ(run({"iommu.invalidation.repeats_walks=true"}), Taken{miss(4) + ptcache + (4 * table_read)});
 }
 
 TEST_F(Timing, AMissIsAnEvictionOnlyIfMoreEntriesWouldHaveHit) {

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "base/batch_means.h"
 #include "base/csv.h"
 #include "base/output_file.h"
 #include "base/quantity.h"
@@ -104,6 +107,19 @@ TEST(OutputFile, LeavesTheOldFileUntilItIsCommitted) {
 TEST(Csv, KeepsTextFromBecomingAFormulaOrANewCell) {
     EXPECT_EQ(csv_text("=1+1"), "'=1+1");
     EXPECT_EQ(csv_text("a,\"b\""), "\"a,\"\"b\"\"\"");
+}
+
+TEST(BatchMeans, GivesStudentsInterval) {
+    const BatchMeans noisy{{9, 11, 9, 11, 9, 11, 9, 11}};
+    EXPECT_DOUBLE_EQ(noisy.half_width(), 2.365 * std::sqrt(8.0 / 7 / 8));
+}
+
+TEST(BatchMeans, ADriftMustExceedBothTheNoiseAndTheNegligibleShare) {
+    const BatchMeans step{{100, 100, 100, 100, 103, 103, 103, 103}};
+    EXPECT_TRUE(step.drifts(0.02));
+    EXPECT_FALSE(step.drifts(0.05));
+    const BatchMeans noisy{{90, 110, 90, 110, 93, 113, 93, 113}};
+    EXPECT_FALSE(noisy.drifts(0.02));
 }
 
 }  // namespace

@@ -81,6 +81,7 @@ void TranslationCaches::fill_table(paging::Tag tag, paging::EntryCopy entry) {
 
 void TranslationCaches::drop_leaves(std::uint32_t domain, PageRange range) {
     last_asked_ = {};
+    ++epoch_;
     for (Level level = largest_leaf_; level <= paging::last_level; ++level) {
         iotlb_for_[level]->drop(domain, level, range);
         second_level_.drop(domain, level, range);

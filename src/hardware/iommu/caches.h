@@ -35,6 +35,8 @@ public:
     void fill_table(paging::Tag tag, paging::EntryCopy entry);
     void drop_leaves(std::uint32_t domain, PageRange range);
     void drop_tables(std::uint32_t domain, PageRange range);
+    /// Moves on with each invalidation.
+    std::uint64_t epoch() const { return epoch_; }
 
     paging::MissCause why_leaf_missed(paging::Tag tag) { return leaf_history_.cause(tag); }
     paging::MissCause why_table_missed(paging::Tag tag) { return table_history_.cause(tag); }
@@ -55,6 +57,7 @@ private:
     /// Cleared whenever the IOTLB changes.
     paging::Tag last_asked_;
     const paging::EntryCopy* last_answer_ = nullptr;
+    std::uint64_t epoch_ = 0;
     paging::MissHistory leaf_history_;
     paging::MissHistory table_history_;
 };

@@ -24,10 +24,14 @@ const config::Duration status_latency{"iommu.invalidation.status_latency",
                                       "200ns",
                                       {"0ns", "1ms"},
                                       "From a wait descriptor's end until the core sees its status"};
-const config::Flag blocks_lookups{"iommu.invalidation.blocks_lookups", false,
-                                  "Whether translation stops while an invalidation is served"};
-const config::Enum<InvalidationQueue::Scope> iotlb_scope{"iommu.invalidation.iotlb_scope", "covering",
-    {"covering", "domain"}, "Which IOTLB entries a page invalidation drops"};
+const config::Duration lookup_stall{"iommu.invalidation.lookup_stall",
+                                    "0ns",
+                                    {"0ns", "1ms"},
+                                    "How long no IOTLB look-up starts once an invalidation is served"};
+const config::Enum<InvalidationQueue::Scope> iotlb_scope{"iommu.invalidation.iotlb_scope",
+                                                         "covering",
+                                                         {"covering", "domain"},
+                                                         "Which IOTLB entries a page invalidation drops"};
 const config::Enum<InvalidationQueue::Scope> ptcache_scope{
     "iommu.invalidation.ptcache_scope",
     "covering",
@@ -55,7 +59,7 @@ InvalidationQueue::InvalidationQueue(const sc_core::sc_module_name& name, Agenda
       submit_latency_(clock_.edge_from(config[submit_latency])),
       service_time_(std::max(clock_.period(), clock_.edge_from(config[service_time]))),
       status_latency_(clock_.edge_from(config[status_latency])),
-      blocks_lookups_(config[blocks_lookups]),
+      lookup_stall_(clock_.edge_from(config[lookup_stall])),
       iotlb_scope_(config[iotlb_scope]),
       ptcache_scope_(config[ptcache_scope]),
       alarm_(agenda, Phase::invalidation, [this] { step(); }) {}
@@ -102,6 +106,7 @@ void InvalidationQueue::execute(const trace::Operation& invalidation) {
     }
     if (invalidation.has(trace::flag::drain)) requester->start_drain();
     busy_until_ = now() + service_time_;
+    stalled_until_ = now() + lookup_stall_;
     ++invalidations_;
     if (timeline() != nullptr) {
         timeline()->add({report::Span::Track::invalidation, "invalidation", pages.address(), pages.bytes(),

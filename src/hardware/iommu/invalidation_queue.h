@@ -31,7 +31,7 @@ public:
     /// Takes an `invalidate` or a `wait`.
     void submit(const trace::Operation& descriptor);
     void drain_finished() { alarm_.set_no_later(now()); }
-    Time lookups_blocked_until() const { return blocks_lookups_ ? busy_until_ : Time{}; }
+    Time lookups_blocked_until() const { return stalled_until_; }
 
     void begin_window() override;
     /// The IOMMU calls this, if it is translating.
@@ -50,7 +50,7 @@ private:
     Time submit_latency_;
     Time service_time_;
     Time status_latency_;
-    bool blocks_lookups_;
+    Time lookup_stall_;
     Scope iotlb_scope_;
     Scope ptcache_scope_;
 
@@ -59,6 +59,7 @@ private:
     /// When each finished wait's status reaches software.
     Fifo<Time> statuses_;
     Time busy_until_{};
+    Time stalled_until_{};
     Alarm alarm_;
 
     std::uint64_t invalidations_ = 0;

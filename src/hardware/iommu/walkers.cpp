@@ -12,6 +12,9 @@ using report::Section;
 
 const config::Count walker_count{"iommu.walkers", "4", {"1", "4096"}, "Page walks that can run at once"};
 const config::Flag merge_misses{"iommu.merge_misses", true, "Whether misses to one page share a walk"};
+const config::Flag repeats_walks{
+    "iommu.invalidation.repeats_walks", false,
+    "Whether a walk that any invalidation overlaps fills no cache from then on, and is done again"};
 const config::Duration ptcache_latency{"iommu.ptcache_latency",
                                        "4ns",
                                        {"0ns", "100us"},
@@ -48,6 +51,7 @@ Walkers::Walkers(const sc_core::sc_module_name& name, Agenda& agenda, const conf
       clock_(config[root_complex_clock]),
       count_(config[walker_count]),
       merges_(config[merge_misses]),
+      repeats_(config[repeats_walks]),
       ptcache_latency_(std::max(clock_.period(), clock_.edge_from(config[ptcache_latency]))),
       step_latency_(clock_.edge_from(config[step_latency])),
       alarm_(agenda, Phase::walk, [this] { step(); }) {}
@@ -95,6 +99,7 @@ void Walkers::start(Walker& walker, const Miss& miss) {
     }
     const auto [level, entry] = caches_.find_table(miss.domain, miss.page);
     walker.level = level + 1;
+    walker.epoch = caches_.epoch();
     walker.parent = level > 0 ? entry : paging::EntryCopy::of(domains_.table(miss.domain).root());
     domains_.check_use(walker.parent, miss.domain, miss.page);
     for (paging::Level missed = walker.level; missed < paging::last_level; ++missed) {
@@ -114,13 +119,20 @@ void Walkers::read(Walker& walker) {
 void Walkers::follow(Walker& walker, const Miss& miss) {
     const paging::Entry& entry = entry_under(walker.parent, miss.page, walker.level);
     const paging::Tag tag{miss.domain, walker.level, miss.page};
+    const bool spoilt = repeats_ && walker.epoch != caches_.epoch();
+    if (entry.table == nullptr && spoilt) {
+        walk_of(walker.walk).causes[MissCounts::iotlb] = paging::MissCause::invalidated;
+        walker.level = 0;
+        walker.due = now() + ptcache_latency_;
+        return;
+    }
     if (entry.table == nullptr) {
         if (entry.present()) caches_.fill_leaf(tag, paging::EntryCopy::of(entry));
         finish(walker, !entry.present());
         return;
     }
     walker.parent = paging::EntryCopy::of(entry);
-    caches_.fill_table(tag, walker.parent);
+    if (!spoilt) caches_.fill_table(tag, walker.parent);
     ++walker.level;
     read(walker);
 }

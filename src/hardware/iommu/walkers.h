@@ -62,6 +62,8 @@ private:
         paging::Level level = 0;
         paging::EntryCopy parent;
         Time started{};
+        /// The caches' when it looked in them.
+        std::uint64_t epoch = 0;
     };
 
     Walk& walk_of(WalkId id) { return walks_[id - 1]; }
@@ -78,6 +80,7 @@ private:
     Clock clock_;
     std::uint32_t count_;
     bool merges_;
+    bool repeats_;
     Time ptcache_latency_;
     Time step_latency_;
 

@@ -62,8 +62,8 @@ trace::Flags RxPath::receive(device::Ring& ring, const trace::Operation& packet)
     counts_.retransmitted += packet.has(trace::flag::retransmitted) ? 1 : 0;
     counts_.bytes += packet.size;
     counts_.wire_busy += wire_.time_for(packet.size);
-    const trace::Flags dropped =
-        packet.has(trace::flag::dropped) ? packet.flags & trace::flag::dropped : why_no_room(ring, packet.size);
+    const trace::Flags dropped = packet.has(trace::flag::dropped) ? packet.flags & trace::flag::dropped
+                                                                  : why_no_room(ring, packet.size);
     if (dropped != 0) {
         ++(dropped == trace::flag::ring_empty ? counts_.ring_drops : counts_.buffer_drops);
         return dropped;
@@ -106,11 +106,13 @@ void RxPath::begin_window() {
 
 void RxPath::report(const report::Window& window, report::Metrics& metrics) {
     if (!used_) return;
-    metrics.set(retransmission_share, percent(counts_.retransmitted, counts_.packets - counts_.retransmitted));
+    metrics.set(retransmission_share,
+                percent(counts_.retransmitted, counts_.packets - counts_.retransmitted));
     metrics.set(drop_share, percent(counts_.buffer_drops + counts_.ring_drops, counts_.packets));
     metrics.set(ring_drop_share, percent(counts_.ring_drops, counts_.packets));
     metrics.set(wire_share, window.percent_of_time(std::min(counts_.wire_busy, window.length())));
-    metrics.set(buffer_share, percent(std::min(buffered_.mean(now()), static_cast<double>(capacity_)), capacity_));
+    metrics.set(buffer_share,
+                percent(std::min(buffered_.mean(now()), static_cast<double>(capacity_)), capacity_));
     metrics.set(
         buffer_growth,
         percent(buffered_.level() - std::min(buffered_.level(), counts_.buffered_at_start), counts_.bytes));

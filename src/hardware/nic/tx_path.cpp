@@ -1,6 +1,7 @@
 #include "hardware/nic/tx_path.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -32,16 +33,24 @@ TxPath::TxPath(const sc_core::sc_module_name& name, Agenda& agenda, const config
       wire_alarm_(agenda, Phase::device, [this] { finish_sending(); }) {}
 
 void TxPath::descriptors_fetched(device::Ring& ring) {
-    if (ring.id() >= has_turn_.size()) has_turn_.resize(ring.id() + 1);
-    if (!has_turn_[ring.id()]) turns_.push(&ring);
-    has_turn_[ring.id()] = true;
+    if (ring.id() >= shares_.size()) shares_.resize(ring.id() + 1);
+    offer_turn(ring);
     read_frames();
+}
+
+void TxPath::offer_turn(device::Ring& ring) {
+    Share& share = shares_[ring.id()];
+    if (ring.used() < fetcher_.fetched(ring) && !std::exchange(share.has_turn, true))
+        turns_.emplace(std::max(share.served, latest_turn_), &ring);
 }
 
 void TxPath::read_frames() {
     while (!turns_.empty() &&
-           (frames_.empty() || buffered_.level() + turns_.front()->next_frame_size() <= capacity_)) {
-        device::Ring& ring = *turns_.take();
+           (frames_.empty() || buffered_.level() + turns_.begin()->second->next_frame_size() <= capacity_)) {
+        const auto turn = turns_.extract(turns_.begin());
+        device::Ring& ring = *turn.mapped();
+        latest_turn_ = turn.key();
+        shares_[ring.id()] = {.served = latest_turn_ + ring.next_frame_size()};
         Frame frame{.ring = &ring};
         buffered_.add(now(), ring.next_frame_size());
         scratch_.clear();
@@ -56,8 +65,7 @@ void TxPath::read_frames() {
             if (piece.completion) frame.completion = *piece.completion;
         }
         frames_.push(frame);
-        has_turn_[ring.id()] = ring.used() < fetcher_.fetched(ring);
-        if (has_turn_[ring.id()]) turns_.push(&ring);
+        offer_turn(ring);
     }
     full_.set(now(), turns_.empty() ? 0 : 1);
 }

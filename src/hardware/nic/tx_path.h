@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/statistics.h"
@@ -9,8 +10,9 @@
 
 namespace iommusim::hardware {
 
-/// From the Tx rings to the wire. Rings take turns, a frame each. A frame is read into the output buffer,
-/// sent once it is whole, and then completed. A TSO descriptor counts as one frame until it is on the wire.
+/// From the Tx rings to the wire. Rings share it by bytes, so that ACKs are not starved by TSO. A frame is
+/// read into the output buffer, sent once it is whole, and then completed. A TSO descriptor counts as one
+/// frame until it is on the wire.
 class TxPath final : public Part, public TransferListener {
 public:
     sc_core::sc_port<DmaTarget> dma{"dma"};
@@ -32,6 +34,13 @@ private:
         std::uint64_t reads_left = 0;
     };
 
+    struct Share {
+        /// The least place at which the ring's next frame may stand in `turns_`.
+        Bytes served = 0;
+        bool has_turn = false;
+    };
+
+    void offer_turn(device::Ring& ring);
     void read_frames();
     void transfer_done(std::uint64_t cookie, bool faulted) override;
     void start_sending();
@@ -42,9 +51,11 @@ private:
     device::Wire wire_;
     Bytes capacity_;
 
-    /// The rings that have a frame to read, and by ring whether it is among them.
-    Fifo<device::Ring*> turns_;
-    std::vector<bool> has_turn_;
+    /// The rings that have a frame to read, by the bytes that they have had. One that was idle saves none up.
+    std::multimap<Bytes, device::Ring*> turns_;
+    Bytes latest_turn_ = 0;
+    /// By ring.
+    std::vector<Share> shares_;
     Fifo<Frame> frames_;
     std::vector<device::Piece> scratch_;
     Gauge buffered_;

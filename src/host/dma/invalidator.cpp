@@ -20,11 +20,19 @@ const config::Count max_mask{
 const config::Count submit_cycles{
     "cpu.cycles.invalidation", "100", {"0", "10000000"}, "Writing an invalidation and its wait to the queue"};
 const config::Duration register_read{
-    "cpu.register_read", "100ns", {"10ns", "1ms"},
+    "cpu.register_read",
+    "100ns",
+    {"10ns", "1ms"},
     "One turn of the spin on an invalidation, which takes the queue's lock and reads an IOMMU register"};
+const config::Duration lock_handoff{
+    "cpu.lock_handoff",
+    "0ns",
+    {"0ns", "1ms"},
+    "Moving the invalidation queue's lock and its cache lines to another core"};
 
-const report::Metric spin_share{report::Section::software, "cpu_invalidation_wait_percent", "%",
-                                "Time spent on invalidations and their lock, for each of the workload's cores"};
+const report::Metric spin_share{
+    report::Section::software, "cpu_invalidation_wait_percent", "%",
+    "Time spent on invalidations and their lock, for each of the workload's cores"};
 
 }  // namespace
 
@@ -35,6 +43,7 @@ Invalidator::Invalidator(const config::Config& config, Timeline& timeline)
       max_mask_(config[max_mask]),
       submit_cycles_(config[submit_cycles]),
       register_read_(config[register_read]),
+      lock_handoff_(config[lock_handoff]),
       lock_(timeline) {}
 
 Task Invalidator::invalidate(Core& core, PageRange pages, bool tables_reclaimed) {
@@ -55,10 +64,15 @@ Task Invalidator::flush_all_domains(Core& core) {
     return submit(core, {.op = Op::invalidate, .flags = trace::flag::all_domains});
 }
 
+Time Invalidator::handoff_to(const Core& core) {
+    return std::exchange(last_holder_, &core) == &core ? Time{} : lock_handoff_;
+}
+
 Task Invalidator::submit(Core& core, trace::Operation descriptor) {
     co_await core.catch_up();
     spinners_.add(timeline_.now(), 1);
     co_await lock_.acquire();
+    core.stall(handoff_to(core));
     core.charge(submit_cycles_);
     co_await core.catch_up();
     descriptor.core = core.id();
@@ -71,6 +85,7 @@ Task Invalidator::submit(Core& core, trace::Operation descriptor) {
         co_await timeline_.until(timeline_.now() + register_read_);
         lock_.release();
         co_await lock_.acquire();
+        co_await timeline_.until(timeline_.now() + handoff_to(core));
     }
     lock_.release();
     spinners_.remove(timeline_.now(), 1);

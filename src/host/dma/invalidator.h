@@ -24,6 +24,7 @@ public:
     void report(std::size_t cores, report::Metrics& metrics) const;
 
 private:
+    Time handoff_to(const Core& core);
     Task submit(Core& core, trace::Operation descriptor);
 
     Timeline& timeline_;
@@ -32,7 +33,9 @@ private:
     std::uint32_t max_mask_;
     std::uint32_t submit_cycles_;
     Time register_read_;
+    Time lock_handoff_;
     Lock lock_;
+    const Core* last_holder_ = nullptr;
     std::uint64_t waits_ = 0;
     std::uint64_t waits_done_ = 0;
     Gauge spinners_;

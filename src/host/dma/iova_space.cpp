@@ -49,7 +49,8 @@ IovaSpace::IovaSpace(const config::Config& config)
 }
 
 std::uint64_t IovaSpace::charge_for_call(Core& core) {
-    const std::uint64_t locked = (work_.tree_operations * tree_cycles_) + (work_.search_steps * step_cycles_) +
+    const std::uint64_t locked = (work_.tree_operations * tree_cycles_) +
+                                 (work_.search_steps * step_cycles_) +
                                  (work_.depot_operations * depot_cycles_);
     core.charge(call_cycles_);
     if (locked > 0) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "host/driver/geometry.h"
 #include "host/kernel.h"
 
 namespace iommusim::host {
@@ -24,6 +25,6 @@ public:
     virtual Task close(Core& /*core*/) { co_return; }
 };
 
-using BufferSources = Registry<BufferSource, const config::Config&, Kernel&>;
+using BufferSources = Registry<BufferSource, const config::Config&, Kernel&, const Geometry&>;
 
 }  // namespace iommusim::host

@@ -2,8 +2,8 @@
 
 namespace iommusim::host {
 
-Channel::Channel(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry, Inlet& stack,
-                 std::uint32_t index)
+Channel::Channel(const config::Config& config, Kernel& kernel, Core& core, const Geometry& geometry,
+                 Inlet& stack, std::uint32_t index)
     : core_(core),
       rx_(config, kernel, geometry, 2 * index),
       tx_(kernel, geometry, (2 * index) + 1),

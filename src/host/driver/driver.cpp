@@ -8,26 +8,33 @@ using report::Section;
 
 enum class Steering : std::uint8_t { pinned, rss };
 
-const config::Count channel_count{"driver.channels", "1", {"1", "4096"},
-                                  "Channels, one for each core, whose rings are filled even if idle; a workload on more cores gets more"};
-const config::Enum<Steering> steering{"driver.steering", "pinned", {"pinned", "rss"},
-                                      "Whether a flow arrives on its application's core, as with aRFS, or is hashed to any channel"};
-const config::Duration activation_interval{"driver.activation_interval", "10us", {"0ns", "1s"},
-                                           "Between two channels' starting to fill their rings, each on its own core"};
+const config::Count channel_count{
+    "driver.channels",
+    "1",
+    {"1", "4096"},
+    "Channels, one for each core, whose rings are filled even if idle; a workload on more cores gets more"};
+const config::Enum<Steering> steering{
+    "driver.steering",
+    "pinned",
+    {"pinned", "rss"},
+    "Whether a flow arrives on its application's core, as with aRFS, or is hashed to any channel"};
 
-const Metric recycle_share{Section::software, "rx_recycle_percent", "%",
-                           "Rx pages posted that were still mapped from an earlier use", {.headline = true}};
+const Metric recycle_share{Section::software,
+                           "rx_recycle_percent",
+                           "%",
+                           "Rx pages posted that were still mapped from an earlier use",
+                           {.headline = true}};
 const Metric tx_full_share{Section::software, "tx_ring_full_percent", "%",
                            "Time in which packets waited for room in the fullest Tx ring"};
 const Metric interrupt_rate{Section::software, "cpu_interrupts_per_second", "1/s", "The NIC's, on all cores"};
 
 }  // namespace
 
-Driver::Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing, std::uint32_t busy_cores)
+Driver::Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing,
+               std::uint32_t busy_cores)
     : kernel_(kernel),
       outgoing_(outgoing),
       hashes_flows_(config[steering] == Steering::rss),
-      activation_interval_(config[activation_interval]),
       random_(config[config::seed], "rss"),
       cores_(std::max(busy_cores, config[channel_count])),
       rings_{Geometry(config, static_cast<std::uint32_t>(cores_.size()))},
@@ -72,17 +79,14 @@ Task Driver::create(Generation& generation) {
     co_await first_core.catch_up();
 }
 
+// Each ring fills on its own core, all at once, so each one's addresses spread over the space of all.
 Task Driver::fill(Generation& generation) {
-    Time start = kernel_.timeline.now();
-    for (const std::uint32_t index : by_core_) {
-        ++filling_;
-        kernel_.timeline.spawn(fill_one(generation.channels[index], start += activation_interval_));
-    }
+    filling_ = by_core_.size();
+    for (const std::uint32_t index : by_core_) kernel_.timeline.spawn(fill_one(generation.channels[index]));
     co_await filled_.wait();
 }
 
-Task Driver::fill_one(Channel& channel, Time start) {
-    co_await kernel_.timeline.until(start);
+Task Driver::fill_one(Channel& channel) {
     co_await channel.core().run(channel.rx().refill(channel.core()));
     if (--filling_ == 0) filled_.wake_one();
 }

@@ -13,7 +13,8 @@ namespace iommusim::host {
 class Driver {
 public:
     /// The first `busy_cores` channels are the workload's. Their cores lie evenly among the others.
-    Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing, std::uint32_t busy_cores);
+    Driver(const config::Config& config, Kernel& kernel, Inlet& stack, Path& outgoing,
+           std::uint32_t busy_cores);
 
     Channel& channel(std::uint32_t index) { return rings_.channels[index]; }
     /// Adds the next flow, whose application runs on that channel's core.
@@ -37,12 +38,11 @@ private:
     void populate(Generation& generation, const config::Config& config, Inlet& stack);
     Task create(Generation& generation);
     Task fill(Generation& generation);
-    Task fill_one(Channel& channel, Time start);
+    Task fill_one(Channel& channel);
 
     Kernel& kernel_;
     Path& outgoing_;
     bool hashes_flows_;
-    Time activation_interval_;
     Random random_;
     /// By channel.
     std::vector<Core*> cores_;

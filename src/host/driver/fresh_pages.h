@@ -7,7 +7,7 @@ namespace iommusim::host {
 /// Every Rx page is allocated and mapped when it is posted, and unmapped when its descriptor is used up.
 class FreshPages final : public BufferSource {
 public:
-    FreshPages(const config::Config& config, Kernel& kernel);
+    FreshPages(const config::Config& config, Kernel& kernel, const Geometry& geometry);
 
     Acquired acquire(Core& core, const iova::Client& client) override;
     Task release(Core& core, std::span<const Mapping> pages) override;

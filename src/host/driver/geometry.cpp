@@ -12,7 +12,10 @@ namespace {
 
 const config::Count ring_size{
     "nic.ring_size", "256", {"16", "65536"}, "Packets that an Rx ring is sized for, as in ethtool -G"};
-const config::Count initial_ring_size{"driver.initial_ring_size", "auto", {"16", "65536"},
+const config::Count initial_ring_size{
+    "driver.initial_ring_size",
+    "auto",
+    {"16", "65536"},
     "The ring size that the driver was loaded with, before ethtool changed it; auto is nic.ring_size"};
 const config::Count tx_ring_size{
     "nic.tx_ring_size", "auto", {"2", "65536"}, "Descriptors in a Tx ring; auto is nic.ring_size"};
@@ -34,7 +37,8 @@ Bytes slot_for(Bytes mtu) {
 
 }  // namespace
 
-Geometry::Geometry(const config::Config& config, std::uint32_t channels) : Geometry(config, channels, ring_size) {}
+Geometry::Geometry(const config::Config& config, std::uint32_t channels)
+    : Geometry(config, channels, ring_size) {}
 
 std::optional<Geometry> Geometry::before_resize(const config::Config& config, std::uint32_t channels) {
     if (config.find(initial_ring_size).value_or(config[ring_size]) == config[ring_size]) return std::nullopt;

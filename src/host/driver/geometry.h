@@ -16,6 +16,9 @@ struct Geometry {
     /// An MTU-sized packet with its Ethernet header.
     Bytes largest_frame() const { return segment + all_headers; }
 
+    /// In a full Rx ring.
+    std::uint64_t posted_pages() const { return (rx_descriptors - 1) * descriptor_pages; }
+
     static constexpr Bytes tx_descriptor_size = 64;
 
     Bytes segment;

@@ -6,13 +6,15 @@
 namespace iommusim::host {
 namespace {
 
-const config::Count cache_size{"driver.page_cache.size", "255", {"0", "1048576"},
+const config::Count cache_size{"driver.page_cache.size",
+                               "255",
+                               {"0", "1048576"},
                                "Pages that each Rx ring keeps mapped for reuse; 0 turns the cache off"};
 
 class PageCache final : public BufferSource {
 public:
-    PageCache(const config::Config& config, Kernel& kernel)
-        : memory_(kernel.memory), fresh_(config, kernel), size_(config[cache_size]) {}
+    PageCache(const config::Config& config, Kernel& kernel, const Geometry& geometry)
+        : memory_(kernel.memory), fresh_(config, kernel, geometry), size_(config[cache_size]) {}
 
     Acquired acquire(Core& core, const iova::Client& client) override {
         if (cached_.empty() || memory_.is_held(cached_.front().phys)) return fresh_.acquire(core, client);
@@ -20,7 +22,8 @@ public:
     }
 
     Task release(Core& core, std::span<const Mapping> pages) override {
-        for (; !pages.empty() && cached_.size() < size_; pages = pages.subspan(1)) cached_.push(pages.front());
+        for (; !pages.empty() && cached_.size() < size_; pages = pages.subspan(1))
+            cached_.push(pages.front());
         return fresh_.release(core, pages);
     }
 

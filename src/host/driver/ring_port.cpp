@@ -17,7 +17,8 @@ void RingPort::create(Core& core, const trace::Operation& definition, std::uint6
 
 void RingPort::map_queue(Core& core, Bytes size) {
     for (Bytes offset = 0; offset < size; offset += page_bytes)
-        memory_.push_back(kernel_.dma.map(core, kernel_.memory.allocate(page_bytes), std::min(page_bytes, size - offset)));
+        memory_.push_back(
+            kernel_.dma.map(core, kernel_.memory.allocate(page_bytes), std::min(page_bytes, size - offset)));
 }
 
 void RingPort::announce() {

@@ -7,8 +7,8 @@
 
 namespace iommusim::host {
 
-/// What the driver does with any ring, Rx or Tx: keep its queues' memory, tell the device of buffers, and read
-/// its completions.
+/// What the driver does with any ring, Rx or Tx: keep its queues' memory, tell the device of buffers, and
+/// read its completions.
 class RingPort {
 public:
     RingPort(Kernel& kernel, std::uint32_t id) : kernel_(kernel), id_(id) {}
@@ -16,7 +16,8 @@ public:
     std::uint32_t id() const { return id_; }
 
     /// Maps the two queues, page by page as the driver does.
-    void create(Core& core, const trace::Operation& definition, std::uint64_t descriptors, Bytes completion_queue_size);
+    void create(Core& core, const trace::Operation& definition, std::uint64_t descriptors,
+                Bytes completion_queue_size);
     /// Until this, the device hears nothing of the ring. One that is closed before any traffic does without.
     void announce();
     Task destroy(Core& core);

@@ -5,7 +5,8 @@ namespace {
 
 using trace::Op;
 
-const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names, "Where Rx pages come from"};
+const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names,
+                                 "Where Rx pages come from"};
 
 /// The driver copies this much of a frame, and refers to the rest.
 constexpr Bytes copied_bytes = 256;
@@ -16,12 +17,14 @@ RxQueue::RxQueue(const config::Config& config, Kernel& kernel, const Geometry& g
     : kernel_(kernel),
       geometry_(geometry),
       port_(kernel, ring),
-      buffers_(BufferSources::create(config[buffer_source], config, kernel)) {}
+      buffers_(BufferSources::create(config[buffer_source], config, kernel, geometry)) {}
 
 void RxQueue::create(Core& core) {
     const bool scatters = geometry_.largest_frame() > geometry_.descriptor_pages * page_bytes;
     port_.create(core,
-                 {.size = geometry_.rx_descriptor_size, .unit = geometry_.stride, .flags = scatters ? trace::flag::scatter : 0},
+                 {.size = geometry_.rx_descriptor_size,
+                  .unit = geometry_.stride,
+                  .flags = scatters ? trace::flag::scatter : 0},
                  geometry_.rx_descriptors, geometry_.rx_completions * geometry_.completion_size);
 }
 
@@ -32,10 +35,11 @@ Task RxQueue::close(Core& core) {
 }
 
 void RxQueue::arrive(const Packet& frame) {
-    const trace::Flags dropped = kernel_.timeline.emit({.op = Op::packet,
-                                                        .ring = port_.id(),
-                                                        .size = frame.frame_size(),
-                                                        .flags = frame.retransmitted ? trace::flag::retransmitted : 0});
+    const trace::Flags dropped =
+        kernel_.timeline.emit({.op = Op::packet,
+                               .ring = port_.id(),
+                               .size = frame.frame_size(),
+                               .flags = frame.retransmitted ? trace::flag::retransmitted : 0});
     if (dropped == 0) frames_.push(frame);
 }
 
@@ -62,7 +66,8 @@ void RxQueue::consume(const trace::Completion& completion) {
     }
     consumed_ += completion.consumed;
     // A page that the device is still filling stays its own.
-    for (Bytes offset = start; kernel_.dma.translates() && offset + page_bytes <= consumed_; offset += page_bytes)
+    for (Bytes offset = start; kernel_.dma.translates() && offset + page_bytes <= consumed_;
+         offset += page_bytes)
         kernel_.timeline.emit({.op = Op::hand, .iova = page_at(offset).iova, .size = page_bytes});
 }
 
@@ -76,7 +81,7 @@ Task RxQueue::release_descriptor(Core& core) {
 
 Task RxQueue::refill(Core& core) {
     const std::uint64_t per_descriptor = geometry_.descriptor_pages;
-    const std::uint64_t full = (geometry_.rx_descriptors - 1) * per_descriptor;
+    const std::uint64_t full = geometry_.posted_pages();
     if (full - pages_.size() < geometry_.refill_batch * per_descriptor) co_return;
 
     while (pages_.size() < full) {

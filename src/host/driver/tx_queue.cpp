@@ -4,7 +4,10 @@ namespace iommusim::host {
 
 void TxQueue::create(Core& core) {
     port_.create(core,
-                 {.size = Geometry::tx_descriptor_size, .unit = geometry_.segment, .count = all_headers, .flags = trace::flag::tx},
+                 {.size = Geometry::tx_descriptor_size,
+                  .unit = geometry_.segment,
+                  .count = all_headers,
+                  .flags = trace::flag::tx},
                  geometry_.tx_descriptors, geometry_.tx_descriptors * geometry_.completion_size);
 }
 
@@ -26,15 +29,18 @@ void TxQueue::post(Core& core, const Packet& packet) {
     const Bytes end = packet.offset + packet.payload;
     for (Bytes offset = packet.offset; offset < end;) {
         const Bytes fragment_end = std::min(end, round_up(offset + 1, packet.fragment));
-        post_buffer(core, offset % page_bytes, fragment_end - offset, fragment_end < end ? trace::flag::more : 0);
+        post_buffer(core, offset % page_bytes, fragment_end - offset,
+                    fragment_end < end ? trace::flag::more : 0);
         offset = fragment_end;
     }
     buffer_counts_.push(buffers_.tail() - first);
 }
 
 void TxQueue::post_buffer(Core& core, Bytes offset_in_page, Bytes size, trace::Flags flags) {
-    const iova::Client client{.ring = port_.id(), .direction = iova::Direction::to_device, .descriptor = buffer_counts_.tail()};
-    buffers_.push(kernel_.dma.map(core, kernel_.memory.allocate(offset_in_page + size) + offset_in_page, size, client));
+    const iova::Client client{
+        .ring = port_.id(), .direction = iova::Direction::to_device, .descriptor = buffer_counts_.tail()};
+    buffers_.push(
+        kernel_.dma.map(core, kernel_.memory.allocate(offset_in_page + size) + offset_in_page, size, client));
     port_.post(buffers_.back(), flags);
 }
 

@@ -31,6 +31,9 @@ private:
     /// Per second, and the more important first: bytes, packets, and interrupts with their sign changed.
     using Rates = std::array<double, 3>;
 
+    /// A search ends with one more trial, whose rates the later ones are compared with.
+    enum class State : std::uint8_t { searching, settling, settled };
+
     void adapt(Time now);
     void step();
 
@@ -49,7 +52,7 @@ private:
     Rates before_{};
     std::int64_t direction_ = 1;
     std::uint32_t turns_ = 0;
-    bool settled_ = false;
+    State state_ = State::searching;
 };
 
 }  // namespace iommusim::host

@@ -3,14 +3,18 @@
 namespace iommusim::host {
 namespace {
 
-const config::Duration interrupt_delay{"driver.interrupt_delay", "2us", {"1ns", "100ms"},
+const config::Duration interrupt_delay{"driver.interrupt_delay",
+                                       "2us",
+                                       {"1ns", "100ms"},
                                        "From the NIC's raising an interrupt until its core can take it"};
 const config::Count rx_budget{"driver.rx_budget", "64", {"1", "65536"}, "Rx completions in one poll"};
 const config::Count tx_budget{"driver.tx_budget", "128", {"1", "65536"}, "Tx completions in one poll"};
-const config::Count interrupt_cost{"cpu.cycles.interrupt", "3000", {"0", "10000000"},
+const config::Count interrupt_cost{"cpu.cycles.interrupt",
+                                   "3000",
+                                   {"0", "10000000"},
                                    "Taking an interrupt, and starting and ending its polls"};
-const config::Count frame_cost{"cpu.cycles.packet", "400", {"1", "10000000"},
-                               "The driver's and GRO's work on one received frame"};
+const config::Count frame_cost{
+    "cpu.cycles.packet", "400", {"1", "10000000"}, "The driver's and GRO's work on one received frame"};
 
 /// Linux flushes what GRO has held for a timer tick.
 constexpr Time longest_merge = std::chrono::milliseconds{4};

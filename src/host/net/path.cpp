@@ -3,14 +3,19 @@
 namespace iommusim::host {
 namespace {
 
-const config::Duration delay{"network.delay", "3us", {"0ns", "1s"},
-                             "From one NIC to the other, besides sending and queueing"};
-const config::Rate peer_rate{"network.peer_link_rate", "auto", {"0.01Gbps", "12800Gbps"},
-                             "The far host's link; a faster one makes a queue in the switch; auto is nic.link_rate"};
-const config::Size switch_buffer{"network.switch_buffer", "4MiB", {"64KiB", "1GiB"},
+const config::Duration delay{
+    "network.delay", "5us", {"0ns", "1s"}, "From one NIC to the other, besides sending and queueing"};
+const config::Rate peer_rate{
+    "network.peer_link_rate",
+    "auto",
+    {"0.01Gbps", "12800Gbps"},
+    "The far host's link; a faster one makes a queue in the switch; auto is nic.link_rate"};
+const config::Size switch_buffer{"network.switch_buffer",
+                                 "4MiB",
+                                 {"64KiB", "1GiB"},
                                  "Queue of a switch port; a packet that finds it full is dropped"};
-const config::Size ecn_threshold{"network.ecn_threshold", "128KiB", {"0", "1GiB"},
-                                 "The switch marks packets that find a longer queue"};
+const config::Size ecn_threshold{
+    "network.ecn_threshold", "128KiB", {"0", "1GiB"}, "The switch marks packets that find a longer queue"};
 
 }  // namespace
 
@@ -37,7 +42,8 @@ void Path::send(Packet packet) {
 }
 
 void Path::forward(Packet frame) {
-    const Time at_switch = std::max(timeline_.now(), first_link_free_at_) + first_link_.time_for(frame.frame_size());
+    const Time at_switch =
+        std::max(timeline_.now(), first_link_free_at_) + first_link_.time_for(frame.frame_size());
     const Time queued = std::max(Time{}, second_link_free_at_ - at_switch);
     first_link_free_at_ = at_switch;
     ++counts_.frames;

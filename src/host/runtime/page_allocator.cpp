@@ -30,7 +30,8 @@ void PageAllocator::hold(std::uint32_t index) {
 
 void PageAllocator::let_go(std::uint32_t index) {
     Use& use = uses_[index];
-    if (--use.holders == 0 && std::exchange(use.freed, false)) free(base + (Address{index} << page_shift), page_bytes);
+    if (--use.holders == 0 && std::exchange(use.freed, false))
+        free(base + (Address{index} << page_shift), page_bytes);
 }
 
 }  // namespace iommusim::host

@@ -5,8 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include <boost/container/static_vector.hpp>
-
 #include "iommusim/base/units.h"
 
 namespace iommusim::host {
@@ -18,7 +16,9 @@ public:
     Address allocate(Bytes size);
     /// A single page that is still held is reused only once it is let go.
     void free(Address block, Bytes size);
-    bool is_held(Address page) const { return index_of(page) < uses_.size() && uses_[index_of(page)].holders > 0; }
+    bool is_held(Address page) const {
+        return index_of(page) < uses_.size() && uses_[index_of(page)].holders > 0;
+    }
 
 private:
     friend class HeldPages;
@@ -30,8 +30,12 @@ private:
 
     static constexpr Address base = Address{1} << 32;
 
-    static std::uint32_t index_of(Address page) { return static_cast<std::uint32_t>((page - base) >> page_shift); }
-    static unsigned order_of(Bytes size) { return std::countr_zero(std::bit_ceil(round_up(size, page_bytes))); }
+    static std::uint32_t index_of(Address page) {
+        return static_cast<std::uint32_t>((page - base) >> page_shift);
+    }
+    static unsigned order_of(Bytes size) {
+        return std::countr_zero(std::bit_ceil(round_up(size, page_bytes)));
+    }
     void hold(std::uint32_t index);
     void let_go(std::uint32_t index);
 
@@ -50,16 +54,17 @@ public:
     /// Swaps, so that `other` lets go of what this held.
     HeldPages& operator=(HeldPages&& other) noexcept {
         std::swap(memory_, other.memory_);
-        pages_.swap(other.pages_);
+        std::swap(pages_, other.pages_);
+        std::swap(count_, other.count_);
         return *this;
     }
     ~HeldPages() {
-        for (const std::uint32_t index : pages_) memory_->let_go(index);
+        while (count_ > 0) memory_->let_go(pages_[--count_]);
     }
 
     void add(PageAllocator& memory, Address page) {
         memory_ = &memory;
-        memory.hold(pages_.emplace_back(PageAllocator::index_of(page)));
+        memory.hold(pages_.at(count_++) = PageAllocator::index_of(page));
     }
 
 private:
@@ -67,7 +72,8 @@ private:
     static constexpr std::size_t most_pages = 5;
 
     PageAllocator* memory_ = nullptr;
-    boost::container::static_vector<std::uint32_t, most_pages> pages_;
+    std::array<std::uint32_t, most_pages> pages_{};
+    std::uint32_t count_ = 0;
 };
 
 }  // namespace iommusim::host

@@ -19,7 +19,8 @@ void Timeline::resume_at(Time time, std::coroutine_handle<> task) {
 }
 
 void Timeline::cancel(std::coroutine_handle<> task) {
-    waiting_.erase(std::prev(std::ranges::find(waiting_.rbegin(), waiting_.rend(), task, &Waiting::task).base()));
+    waiting_.erase(
+        std::prev(std::ranges::find(waiting_.rbegin(), waiting_.rend(), task, &Waiting::task).base()));
 }
 
 void Timeline::spawn(Task task) {

@@ -37,7 +37,8 @@ void Receiver::receive(Time now, std::span<Frame> frames) {
     if (received_at_ == never || now - received_at_ > settings_.min_rto) quick_acks_ = quick_acks_after_pause;
     received_at_ = now;
     const bool had_gap = !beyond_gap_.empty();
-    const bool mark_changed = std::exchange(marked_, frames.front().packet.marked) != frames.front().packet.marked;
+    const bool mark_changed =
+        std::exchange(marked_, frames.front().packet.marked) != frames.front().packet.marked;
     bool all_new = true;
     for (Frame& frame : frames) all_new = store(frame) && all_new;
     if (mark_changed || !all_new || quick_acks_ > 0) owe_ack(now);
@@ -65,7 +66,8 @@ void Receiver::note_beyond_gap(SegmentRange range) {
     });
     beyond_gap_.push_back(range);
     // An ACK has room for only so many ranges, so the sender must hear of each before it is pushed out.
-    if (beyond_gap_.size() > gaps && beyond_gap_.size() >= gaps_that_release) duplicates_held_ = most_duplicates_held;
+    if (beyond_gap_.size() > gaps && beyond_gap_.size() >= gaps_that_release)
+        duplicates_held_ = most_duplicates_held;
 }
 
 void Receiver::acknowledge_duplicate(Time now) {

@@ -12,8 +12,9 @@ void Scoreboard::launch(Time now, std::uint64_t number) {
 }
 
 Packet Scoreboard::send_new(Time now, Bytes payload, Bytes segment) {
-    const Packet packet{
-        .segments = {tail(), tail() + divide_up(payload, segment)}, .offset = sent_bytes_, .payload = payload};
+    const Packet packet{.segments = {tail(), tail() + divide_up(payload, segment)},
+                        .offset = sent_bytes_,
+                        .payload = payload};
     for (const Bytes end = sent_bytes_ + payload; sent_bytes_ < end; sent_bytes_ += segments_.back().size) {
         segments_.push({sent_bytes_, std::min(segment, end - sent_bytes_)});
         launch(now, tail() - 1);
@@ -44,7 +45,8 @@ void Scoreboard::deliver(Time now, Segment& segment, Delivery& delivery) {
     ++delivery.segments;
     const Time round_trip = now - segment.sent;
     // So soon after a retransmission, it is the first copy that has arrived.
-    if (segment.transmission < arrived_ || (segment.retransmitted && round_trip < shortest_round_trip_)) return;
+    if (segment.transmission < arrived_ || (segment.retransmitted && round_trip < shortest_round_trip_))
+        return;
     arrived_ = segment.transmission;
     delivery.round_trip = round_trip_ = round_trip;
     shortest_round_trip_ = std::min(shortest_round_trip_, round_trip);

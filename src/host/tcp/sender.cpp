@@ -62,14 +62,17 @@ std::optional<Packet> Sender::next_new(Time now) {
     const Bytes allowed = allowance() * settings_.segment;
     window_limits_ = allowed < wanted;
     // TSO waits for the next ACK sooner than send a sliver of the window.
-    const bool sliver = phase_ < Phase::recovering && static_cast<double>(3 * allowance()) < std::floor(window_);
-    if (wanted == 0 || allowed == 0 || (window_limits_ && sliver && board_.in_flight() > 1)) return std::nullopt;
+    const bool sliver =
+        phase_ < Phase::recovering && static_cast<double>(3 * allowance()) < std::floor(window_);
+    if (wanted == 0 || allowed == 0 || (window_limits_ && sliver && board_.in_flight() > 1))
+        return std::nullopt;
     return board_.send_new(now, std::min(wanted, allowed), settings_.segment);
 }
 
 Packet Sender::next_probe(Time now) {
     if (board_.outstanding() == 0 || sendable_bytes() > 0)
-        return board_.send_new(now, std::min(written_ - board_.sent_bytes(), settings_.segment), settings_.segment);
+        return board_.send_new(now, std::min(written_ - board_.sent_bytes(), settings_.segment),
+                               settings_.segment);
     board_.give_up_on_last();
     return board_.resend_lost(now, 1, settings_.segment);
 }
@@ -101,7 +104,8 @@ void Sender::acknowledged(Time now, const Acknowledgement& acknowledgement) {
 }
 
 void Sender::find_losses(Time now) {
-    const bool certain = phase_ >= Phase::recovering || board_.selectively_acknowledged() >= duplicate_threshold;
+    const bool certain =
+        phase_ >= Phase::recovering || board_.selectively_acknowledged() >= duplicate_threshold;
     const Time due = board_.find_losses(now, certain ? Time{} : round_trip_.shortest() / 4);
     if (board_.lost() > 0 && phase_ < Phase::recovering) {
         cut_window(Phase::recovering, control_->after_loss(window_));
@@ -141,7 +145,8 @@ void Sender::set_timer(Time now, Timer timer, Time delay) {
 
 void Sender::restart_timer(Time now) {
     if (board_.outstanding() == 0) {
-        const bool shut_out = written_ > window_edge_ && sendable_bytes() == 0 && written_ > board_.sent_bytes();
+        const bool shut_out =
+            written_ > window_edge_ && sendable_bytes() == 0 && written_ > board_.sent_bytes();
         set_timer(now, Timer::window_probe, round_trip_.timeout());
         if (!shut_out) deadline_ = never;
     } else if (phase_ >= Phase::recovering || probed_) {
@@ -149,7 +154,8 @@ void Sender::restart_timer(Time now) {
     } else {
         // A lone segment's ACK may be delayed, so its probe comes no sooner than a timeout would.
         const Time slack = board_.outstanding() == 1 ? settings_.min_rto : 2 * settings_.tick;
-        set_timer(now, Timer::tail_probe, std::min((2 * round_trip_.smoothed()) + slack, round_trip_.timeout()));
+        set_timer(now, Timer::tail_probe,
+                  std::min((2 * round_trip_.smoothed()) + slack, round_trip_.timeout()));
     }
 }
 
@@ -159,7 +165,8 @@ bool Sender::timer_is_timeout() const {
 
 bool Sender::awaits_timeout(Time now) const {
     // A flow that is merely queued hears something within a few round trips.
-    return timer_is_timeout() && board_.outstanding() > 0 && now - heard_at_ > settings_.tick + (4 * round_trip_.smoothed());
+    return timer_is_timeout() && board_.outstanding() > 0 &&
+           now - heard_at_ > settings_.tick + (4 * round_trip_.smoothed());
 }
 
 bool Sender::expire(Time now) {

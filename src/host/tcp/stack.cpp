@@ -3,9 +3,13 @@
 namespace iommusim::host::tcp {
 namespace {
 
-const config::Count receive_cost{"cpu.cycles.tcp_receive", "2500", {"0", "10000000"},
+const config::Count receive_cost{"cpu.cycles.tcp_receive",
+                                 "2500",
+                                 {"0", "10000000"},
                                  "IP's and TCP's work on one received ACK or merged packet"};
-const config::Count send_cost{"cpu.cycles.tcp_send", "2500", {"1", "10000000"},
+const config::Count send_cost{"cpu.cycles.tcp_send",
+                              "2500",
+                              {"1", "10000000"},
                               "Sending one ACK or TSO packet, from TCP down to the ring, without mapping it"};
 
 bool continues(const Packet& last, const Packet& next) {
@@ -16,7 +20,10 @@ bool continues(const Packet& last, const Packet& next) {
 }  // namespace
 
 Stack::Stack(const config::Config& config, Timeline& timeline)
-    : timeline_(timeline), settings_(config), receive_cycles_(config[receive_cost]), send_cycles_(config[send_cost]) {
+    : timeline_(timeline),
+      settings_(config),
+      receive_cycles_(config[receive_cost]),
+      send_cycles_(config[send_cost]) {
     timeline.spawn(tick());
 }
 
@@ -43,7 +50,8 @@ bool Stack::enqueue_output(Core& core, Socket& socket) {
         core.charge(send_cycles_);
     }
     // Held-back duplicate ACKs have a timer that is finer than the tick.
-    if (socket.receiver.ack_due() <= now + settings_.sack_delay) schedule_timer(socket, socket.receiver.ack_due());
+    if (socket.receiver.ack_due() <= now + settings_.sack_delay)
+        schedule_timer(socket, socket.receiver.ack_due());
     return any;
 }
 

@@ -4,23 +4,26 @@ namespace iommusim::host {
 namespace {
 
 const config::Range cycle_range{"0", "10000000"};
-const config::Count call_cost{"cpu.cycles.system_call", "1000", {"1", "10000000"}, "A read or a write, without its copy"};
-const config::Count wake_cost{"cpu.cycles.wake_up", "5000", cycle_range, "Waking a process, and switching to it"};
-const config::Number read_cost{"cpu.cycles.read_per_byte", "1", {"0", "1000"},
+const config::Count call_cost{
+    "cpu.cycles.system_call", "1000", {"1", "10000000"}, "A read or a write, without its copy"};
+const config::Count wake_cost{"cpu.cycles.wake_up", "5000", cycle_range,
+                              "Waking a process, and switching to it"};
+const config::Number read_cost{"cpu.cycles.read_per_byte",
+                               "1",
+                               {"0", "1000"},
                                "Copying received data to the application, and freeing its buffers"};
-const config::Number write_cost{"cpu.cycles.write_per_byte", "0.4", {"0", "1000"},
+const config::Number write_cost{"cpu.cycles.write_per_byte",
+                                "0.4",
+                                {"0", "1000"},
                                 "Copying data from the application into buffers to send"};
-const config::Count cold_cost{"cpu.cycles.cold_page", "0", cycle_range,
-                              "Added to reading a page whose records have left the core's cache while it waited"};
-const config::Size cache_size{"cpu.cache", "2MiB", {"0", "1GiB"},
-                              "A core's share of the caches; what is unread beyond this much goes cold"};
 
 /// TCP copies what is written into compound pages.
 constexpr Bytes copy_fragment = 32 << 10;
 
 }  // namespace
 
-Process::Process(const config::Config& config, Timeline& timeline, tcp::Stack& stack, Core& core, trace::Flags delivery)
+Process::Process(const config::Config& config, Timeline& timeline, tcp::Stack& stack, Core& core,
+                 trace::Flags delivery)
     : timeline_(timeline),
       stack_(stack),
       core_(core),
@@ -29,8 +32,7 @@ Process::Process(const config::Config& config, Timeline& timeline, tcp::Stack& s
       wake_cycles_(config[wake_cost]),
       read_cycles_per_byte_(config[read_cost]),
       write_cycles_per_byte_(config[write_cost]),
-      cold_page_cycles_(config[cold_cost]),
-      cache_size_(config[cache_size]),
+      cold_(config),
       asleep_(timeline) {}
 
 Process::Connection& Process::add(tcp::Socket& socket, const Behaviour& behaviour, Histogram& latencies) {
@@ -55,64 +57,63 @@ void Process::offer(Connection& connection, Bytes bytes) {
 
 void Process::write_messages(Connection& connection, std::uint64_t count) {
     connection.unwritten += count * connection.behaviour.outgoing;
-    for (; connection.behaviour.requests > 0 && count > 0; --count) connection.requested_at.push(timeline_.now());
+    for (; connection.behaviour.requests > 0 && count > 0; --count)
+        connection.requested_at.push(timeline_.now());
 }
 
 Bytes Process::writable(const Connection& connection) const {
     const Behaviour& behaviour = connection.behaviour;
-    const Bytes wanted = behaviour.greedy ? behaviour.io_size : std::min(behaviour.io_size, connection.unwritten);
+    const Bytes wanted =
+        behaviour.greedy ? behaviour.io_size : std::min(behaviour.io_size, connection.unwritten);
     const Bytes room = connection.socket.sender.room();
     // A writer that finds too little room sleeps until a third of the buffer is free.
     return room >= std::min(wanted, stack_.settings().send_buffer / 3) ? std::min(wanted, room) : 0;
 }
 
 void Process::look_at(Connection& connection) {
-    unread_ -= std::exchange(connection.unread, connection.socket.receiver.readable());
-    unread_ += connection.unread;
-    if ((connection.unread == 0 && writable(connection) == 0) || std::exchange(connection.has_turn, true)) return;
+    if ((connection.socket.receiver.readable() == 0 && writable(connection) == 0) ||
+        std::exchange(connection.has_turn, true))
+        return;
     turns_.push(&connection);
     asleep_.wake_one();
 }
 
 Task Process::run() {
-    while (true) {
-        if (turns_.empty()) {
-            co_await asleep_.wait();
-            co_await core_.compute(wake_cycles_);
-        }
+    for (const Connection* previous = nullptr;;) {
+        const bool slept = turns_.empty();
+        co_await asleep_.wait_unless(!slept);
         Connection& connection = *turns_.take();
-        if (connection.unread > 0) co_await read(connection);
+        const bool switches =
+            std::exchange(previous, &connection) != &connection && connection.behaviour.own_process;
+        if (slept || switches) co_await core_.compute(wake_cycles_);
+        if (connection.socket.receiver.readable() > 0) co_await read(connection);
         if (writable(connection) > 0) co_await write(connection);
         connection.has_turn = false;
         look_at(connection);
     }
 }
 
-double Process::cold_cycles_per_byte() const {
-    const double cold_share = ratio(unread_ - std::min(unread_, cache_size_), unread_).value_or(0);
-    return cold_share * cold_page_cycles_ / page_bytes;
-}
-
 Task Process::read(Connection& connection) {
     const Behaviour& behaviour = connection.behaviour;
-    Bytes bytes = 0;
-    // The call goes on to copy what arrives meanwhile.
-    for (double cycles = call_cycles_; bytes < std::min(behaviour.io_size, connection.unread); cycles = 0) {
-        const Bytes more = std::min(behaviour.io_size, connection.unread) - bytes;
-        bytes += more;
-        co_await core_.compute(cycles + (static_cast<double>(more) * (read_cycles_per_byte_ + cold_cycles_per_byte())));
-    }
-    connection.socket.receiver.read(timeline_.now(), bytes);
+    tcp::Receiver& receiver = connection.socket.receiver;
+    const double per_byte =
+        read_cycles_per_byte_ + (cold_.of_buffer(copied_ - connection.copied_at_last_read) / page_bytes);
+    const Bytes bytes = std::min(behaviour.io_size, receiver.readable());
+    co_await core_.compute(call_cycles_ + (static_cast<double>(bytes) * per_byte));
+    connection.copied_at_last_read = copied_ += bytes;
+    receiver.read(timeline_.now(), bytes);
     timeline_.emit({.op = trace::Op::deliver, .size = bytes, .flags = delivery_});
     co_await core_.run(stack_.transmit(core_, connection.socket));
 
     connection.of_incoming_message += bytes;
-    const std::uint64_t messages = behaviour.incoming == 0 ? 0 : connection.of_incoming_message / behaviour.incoming;
+    const std::uint64_t messages =
+        behaviour.incoming == 0 ? 0 : connection.of_incoming_message / behaviour.incoming;
     connection.of_incoming_message -= messages * behaviour.incoming;
     co_await core_.compute(static_cast<double>(messages * behaviour.cycles_per_message) +
                            (static_cast<double>(bytes) * behaviour.cycles_per_byte));
     for (std::uint64_t answered = 0; behaviour.requests > 0 && answered < messages; ++answered)
-        connection.latencies.add((timeline_.now() - connection.requested_at.take()) / std::chrono::nanoseconds{1});
+        connection.latencies.add((timeline_.now() - connection.requested_at.take()) /
+                                 std::chrono::nanoseconds{1});
     write_messages(connection, messages);
 }
 

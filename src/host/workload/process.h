@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "host/runtime/cold_cost.h"
 #include "host/tcp/stack.h"
 
 namespace iommusim::host {
@@ -15,6 +16,8 @@ struct Behaviour {
     std::uint32_t requests = 0;
     /// It writes for ever.
     bool greedy = false;
+    /// As with iperf, the connection has a process to itself, which the core must switch to.
+    bool own_process = false;
 
     /// The most that one system call reads or writes.
     Bytes io_size = 0;
@@ -34,14 +37,14 @@ public:
         Histogram& latencies;
         Bytes unwritten = 0;
         Bytes of_incoming_message = 0;
-        /// What was readable when it was last looked at.
-        Bytes unread = 0;
+        Bytes copied_at_last_read = 0;
         Fifo<Time> requested_at;
         bool has_turn = false;
     };
 
     /// What it reads is delivered with the flags `delivery`.
-    Process(const config::Config& config, Timeline& timeline, tcp::Stack& stack, Core& core, trace::Flags delivery);
+    Process(const config::Config& config, Timeline& timeline, tcp::Stack& stack, Core& core,
+            trace::Flags delivery);
 
     Connection& add(tcp::Socket& socket, const Behaviour& behaviour, Histogram& latencies);
     void start();
@@ -52,7 +55,6 @@ private:
     Bytes writable(const Connection& connection) const;
     void look_at(Connection& connection);
     void write_messages(Connection& connection, std::uint64_t count);
-    double cold_cycles_per_byte() const;
     Task run();
     Task read(Connection& connection);
     Task write(Connection& connection);
@@ -65,14 +67,13 @@ private:
     std::uint32_t wake_cycles_;
     double read_cycles_per_byte_;
     double write_cycles_per_byte_;
-    std::uint32_t cold_page_cycles_;
-    Bytes cache_size_;
+    ColdCost cold_;
 
     std::deque<Connection> connections_;
     Fifo<Connection*> turns_;
     WaitQueue asleep_;
-    /// In all its sockets.
-    Bytes unread_ = 0;
+    /// By all its reads.
+    Bytes copied_ = 0;
 };
 
 }  // namespace iommusim::host

@@ -15,8 +15,8 @@ using report::Section;
 struct Percentile {
     Percentile(double its_share, const std::string& name, const std::string& title)
         : share(its_share),
-          metric(Section::result, "latency_" + name + "_us", "us", "From writing a request until its answer has been read",
-                 {false, "latency (us)", title}) {}
+          metric(Section::result, "latency_" + name + "_us", "us",
+                 "From writing a request until its answer has been read", {false, "latency (us)", title}) {}
 
     double share;
     Metric metric;
@@ -24,28 +24,38 @@ struct Percentile {
 
 const Metric request_rate{Section::result, "requests_per_second", "1/s",
                           "Requests that were answered: the RPC's if there is one, as for the latencies"};
-const std::array<Percentile, 5> percentiles{
-    {{50, "p50", "p50"}, {90, "p90", "p90"}, {99, "p99", "p99"}, {99.9, "p99_9", "p99.9"}, {99.99, "p99_99", "p99.99"}}};
+const std::array<Percentile, 5> percentiles{{{50, "p50", "p50"},
+                                             {90, "p90", "p90"},
+                                             {99, "p99", "p99"},
+                                             {99.9, "p99_9", "p99.9"},
+                                             {99.99, "p99_99", "p99.99"}}};
 const Metric timeout_count{Section::software, "tcp_timeouts", "timeouts",
                            "Times that a sender on either host had to wait for the retransmission timeout"};
-const Metric merged_mean{Section::software, "tcp_gro_segments_mean", "segments", "Received segments in each merged packet"};
-const Metric marked_share{Section::software, "tcp_switch_mark_percent", "%", "Packets that the switch marked"};
-const Metric switch_drop_share{Section::software, "tcp_switch_drop_percent", "%", "Packets that the switch dropped"};
-const Metric peer_load{Section::software, "cpu_peer_busiest_percent", "%", "Busy time of the far host's busiest core"};
+const Metric merged_mean{Section::software, "tcp_gro_segments_mean", "segments",
+                         "Received segments in each merged packet"};
+const Metric marked_share{Section::software, "tcp_switch_mark_percent", "%",
+                          "Packets that the switch marked"};
+const Metric switch_drop_share{Section::software, "tcp_switch_drop_percent", "%",
+                               "Packets that the switch dropped"};
+const Metric peer_load{Section::software, "cpu_peer_busiest_percent", "%",
+                       "Busy time of the far host's busiest core"};
 
 /// A window should hold this many timeouts end to end, if there are any.
 constexpr std::int64_t timeouts_per_window = 4;
 
 std::uint32_t cores_of(const std::vector<Traffic>& traffic) {
-    return std::transform_reduce(traffic.begin(), traffic.end(), 0U, std::plus{}, std::mem_fn(&Traffic::cores));
+    return std::transform_reduce(traffic.begin(), traffic.end(), 0U, std::plus{},
+                                 std::mem_fn(&Traffic::cores));
 }
 
 }  // namespace
 
 Testbed::Testbed(const config::Config& config, Kernel& kernel, const std::vector<Traffic>& traffic)
     : timeline_(kernel.timeline),
-      to_host_(config, timeline_, Path::Towards::host, [this](const Packet& frame) { driver_.arrive(frame); }),
-      to_peer_(config, timeline_, Path::Towards::peer, [this](const Packet& frame) { peer_channels_[frame.flow]->arrive(frame); }),
+      to_host_(config, timeline_, Path::Towards::host,
+               [this](const Packet& frame) { driver_.arrive(frame); }),
+      to_peer_(config, timeline_, Path::Towards::peer,
+               [this](const Packet& frame) { peer_channels_[frame.flow]->arrive(frame); }),
       stack_(config, timeline_),
       driver_(config, kernel, stack_, to_peer_, cores_of(traffic)),
       peer_cpu_(config, timeline_),
@@ -70,8 +80,10 @@ void Testbed::add(const config::Config& config, Group& group) {
         driver_.add_flow(index);
         Process& own = processes_[2 * std::size_t{index}];
         Process& peer = processes_[(2 * std::size_t{index}) + 1];
-        const Writer own_end{own, own.add(stack_.open(channel.core(), channel.tx()), traffic.host, group.latencies)};
-        const Writer far_end{peer, peer.add(peer_stack_.open(far.core(), far), traffic.peer, group.latencies)};
+        const Writer own_end{
+            own, own.add(stack_.open(channel.core(), channel.tx()), traffic.host, group.latencies)};
+        const Writer far_end{peer,
+                             peer.add(peer_stack_.open(far.core(), far), traffic.peer, group.latencies)};
         group.writers.push_back(traffic.host_writes ? own_end : far_end);
     }
 }
@@ -118,10 +130,13 @@ void Testbed::report_latency(const report::Window& window, report::Metrics& metr
     if (timed == groups_.rend()) return;
     const std::uint64_t samples = timed->latencies.count();
     metrics.set(request_rate, window.per_second(samples));
-    for (const Percentile& each : percentiles) metrics.set(each.metric, timed->latencies.percentile(each.share, 1e-3));
+    for (const Percentile& each : percentiles)
+        metrics.set(each.metric, timed->latencies.percentile(each.share, 1e-3));
     if (static_cast<double>(samples) * (100 - percentiles.back().share) < 100) {
-        warnings_.push_back(fmt::format(
-            "Only {} requests were answered, so the highest latency percentiles are just the slowest of them.", samples));
+        warnings_.push_back(
+            fmt::format("Only {} requests were answered, so the highest latency percentiles are just the "
+                        "slowest of them.",
+                        samples));
     }
 }
 
@@ -133,15 +148,18 @@ void Testbed::report_transport(const report::Window& window, report::Metrics& me
     metrics.set(marked_share, percent(to_host_.counts().marked + to_peer_.counts().marked, frames));
     metrics.set(switch_drop_share, percent(to_host_.counts().dropped + to_peer_.counts().dropped, frames));
 
-    const auto waiting = [&](const tcp::Socket& socket) { return socket.sender.awaits_timeout(timeline_.now()); };
-    const auto stalled =
-        std::ranges::count_if(stack_.sockets(), waiting) + std::ranges::count_if(peer_stack_.sockets(), waiting);
+    const auto waiting = [&](const tcp::Socket& socket) {
+        return socket.sender.awaits_timeout(timeline_.now());
+    };
+    const auto stalled = std::ranges::count_if(stack_.sockets(), waiting) +
+                         std::ranges::count_if(peer_stack_.sockets(), waiting);
     const Time enough = timeouts_per_window * stack_.settings().min_rto;
     if ((timeouts > 0 || stalled > 0) && window.length() < enough) {
-        warnings_.push_back(fmt::format(
-            "The run is too short for its own timeouts: {} retransmission timeouts ended in the window, and {} flows "
-            "are still waiting for one. Set run.duration to {} or more.",
-            timeouts, stalled, format_time(enough)));
+        warnings_.push_back(
+            fmt::format("The run is too short for its own timeouts: {} retransmission timeouts ended in the "
+                        "window, and {} flows "
+                        "are still waiting for one. Set run.duration to {} or more.",
+                        timeouts, stalled, format_time(enough)));
     }
 }
 

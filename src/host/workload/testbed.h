@@ -21,8 +21,9 @@ struct Traffic {
     bool host_writes = false;
 };
 
-/// Two hosts with a switch between them: the one that is simulated in full, and a peer with the same cores and
-/// the same TCP but an ideal NIC. The latency that it reports is that of the last traffic that has requests.
+/// Two hosts with a switch between them: the one that is simulated in full, and a peer with the same cores
+/// and the same TCP but an ideal NIC. The latency that it reports is that of the last traffic that has
+/// requests.
 class Testbed : public Workload {
 public:
     Testbed(const config::Config& config, Kernel& kernel, const std::vector<Traffic>& traffic);

@@ -8,30 +8,50 @@ namespace {
 enum class Role : std::uint8_t { server, client };
 
 const config::Range cycle_range{"0", "1000000000"};
-const config::Count core_count{"workload.cores", "5", {"1", "1024"}, "Cores for each direction and each kind of traffic"};
-const config::Count flow_count{"workload.flows", "auto", {"1", "65536"},
+const config::Count core_count{
+    "workload.cores", "5", {"1", "1024"}, "Cores for each direction and each kind of traffic"};
+const config::Count flow_count{"workload.flows",
+                               "auto",
+                               {"1", "65536"},
                                "Connections on those cores, dealt to them in turn; auto is one per core"};
-const config::Size io_size{"workload.io_size", "128KiB", {"1KiB", "1GiB"}, "The most that one read or write moves"};
-const config::Flag sendfile{"workload.sendfile", false,
-                            "Whether data is sent from the page cache, without a copy and in fragments of one page"};
-const config::Size message_size{"workload.message_size", "64KiB", {"1", "1GiB"},
-                                "request-response: bytes in the message that carries the data, in workload.direction"};
-const config::Size header_size{"workload.header_size", "64", {"1", "1GiB"},
+const config::Size io_size{
+    "workload.io_size", "128KiB", {"1KiB", "1GiB"}, "The most that one read or write moves"};
+const config::Flag sendfile{
+    "workload.sendfile", false,
+    "Whether data is sent from the page cache, without a copy and in fragments of one page"};
+const config::Size message_size{
+    "workload.message_size",
+    "64KiB",
+    {"1", "1GiB"},
+    "request-response: bytes in the message that carries the data, in workload.direction"};
+const config::Size header_size{"workload.header_size",
+                               "64",
+                               {"1", "1GiB"},
                                "request-response: bytes in the message that goes the other way"};
-const config::Enum<Role> role{"workload.role", "server", {"server", "client"},
+const config::Enum<Role> role{"workload.role",
+                              "server",
+                              {"server", "client"},
                               "request-response: whether the simulated host answers or asks"};
-const config::Count depth{"workload.depth", "1", {"1", "4096"},
+const config::Count depth{"workload.depth",
+                          "1",
+                          {"1", "4096"},
                           "request-response: requests that each connection keeps outstanding"};
 const config::Count server_cost{"workload.server.cycles_per_request", "0", cycle_range,
                                 "request-response: the server's own work on a request"};
 const config::Count client_cost{"workload.client.cycles_per_request", "0", cycle_range,
                                 "request-response: the client's own work on a request"};
-const config::Number server_byte_cost{"workload.server.cycles_per_byte", "0", {"0", "1000"},
-                                      "request-response: the server's own work on each byte that it reads or writes"};
-const config::Number client_byte_cost{"workload.client.cycles_per_byte", "0", {"0", "1000"},
-                                      "request-response: the same for the client"};
-const config::Size rpc_size{"workload.rpc_size", "auto", {"1", "1GiB"},
-                            "Adds one RPC at a time on a core of its own, with this request and reply; auto adds none"};
+const config::Number server_byte_cost{
+    "workload.server.cycles_per_byte",
+    "0",
+    {"0", "1000"},
+    "request-response: the server's own work on each byte that it reads or writes"};
+const config::Number client_byte_cost{
+    "workload.client.cycles_per_byte", "0", {"0", "1000"}, "request-response: the same for the client"};
+const config::Size rpc_size{
+    "workload.rpc_size",
+    "auto",
+    {"1", "1GiB"},
+    "Adds one RPC at a time on a core of its own, with this request and reply; auto adds none"};
 
 /// The same traffic in each direction. `describe` is given the end that sends the data, and the
 /// end that receives it.
@@ -40,11 +60,12 @@ void add_directions(const config::Config& config, std::vector<Traffic>& all, con
     const Directions directions(config);
     for (const bool host_writes : {false, true}) {
         if (!(host_writes ? directions.device_reads : directions.device_writes)) continue;
-        Traffic& traffic = all.emplace_back(Traffic{.cores = config[core_count],
-                                                    .connections = config.find(flow_count).value_or(config[core_count]),
-                                                    .host = {.io_size = config[io_size]},
-                                                    .peer = {.io_size = config[io_size]},
-                                                    .host_writes = host_writes});
+        Traffic& traffic =
+            all.emplace_back(Traffic{.cores = config[core_count],
+                                     .connections = config.find(flow_count).value_or(config[core_count]),
+                                     .host = {.io_size = config[io_size]},
+                                     .peer = {.io_size = config[io_size]},
+                                     .host_writes = host_writes});
         Behaviour& source = host_writes ? traffic.host : traffic.peer;
         source.sendfile = config[sendfile];
         describe(traffic, source, host_writes ? traffic.peer : traffic.host);
@@ -52,7 +73,8 @@ void add_directions(const config::Config& config, std::vector<Traffic>& all, con
 }
 
 void add_streams(const config::Config& config, std::vector<Traffic>& all) {
-    add_directions(config, all, [&](Traffic& traffic, Behaviour& source, Behaviour& /*sink*/) {
+    add_directions(config, all, [&](Traffic& traffic, Behaviour& source, Behaviour& sink) {
+        source.own_process = sink.own_process = true;
         traffic.offered = config.find(offered_load);
         source.greedy = !traffic.offered;
     });
@@ -92,7 +114,8 @@ std::vector<Traffic> traffic_of(const config::Config& config, bool streams, bool
 template <bool Streams, bool Requests>
 class Mix final : public Testbed {
 public:
-    Mix(const config::Config& config, Kernel& kernel) : Testbed(config, kernel, traffic_of(config, Streams, Requests)) {}
+    Mix(const config::Config& config, Kernel& kernel)
+        : Testbed(config, kernel, traffic_of(config, Streams, Requests)) {}
 };
 
 const Workloads::Entry<Mix<true, false>> stream_entry{"stream"};
