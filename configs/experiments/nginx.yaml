@@ -1,5 +1,5 @@
 # Fast & Safe, figure 11b: nginx on eight cores, against workload.message_size.
 include: testbed.yaml
 application: nginx
-workload: {cores: 8, flows: 24, message_size: 512KiB}
+workload: {cores: 8, message_size: 512KiB}
 nic: {mtu: 9000}

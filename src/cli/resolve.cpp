@@ -3,7 +3,7 @@
 // Each input line is {"trace": PATH or null, "layers": [...]}, and later layers win. A layer is a run file,
 // {"file", "source", "line"}, or one key, {"key", "text", "source", "line"}; the last two say where it was
 // written. Each answer is {"error"}, or {"keys", "resolved", "warnings"}: a run file that needs no other, and
-// every value..
+// every value.
 
 #include <iostream>
 

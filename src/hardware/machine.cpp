@@ -21,7 +21,6 @@ Machine::Machine(const sc_core::sc_module_name& name, const config::Config& conf
       bare_dma_("bare_dma", agenda_, config, ledger_),
       prober_("prober", agenda_, config),
       software_alarm_(agenda_, Phase::software, [this] {
-          if (history_.sample_due(now())) sample_history();
           software_->advance(now(), *entry_);
           software_alarm_.set(software_->next_time());
       }) {
@@ -66,6 +65,8 @@ trace::Flags Machine::apply(const trace::Operation& operation) {
         case Op::post: history_.note_address(now(), operation.iova); break;
         default: break;
     }
+    // Here, and not when software wakes, so that a replay takes the same samples.
+    if (history_.sample_due(now())) sample_history();
     iommu_.apply(operation);
     const trace::Flags dropped = nic_.apply(operation);
     prober_.observe(operation);
@@ -100,7 +101,7 @@ void Machine::begin_window() {
     software_->begin_window(now());
 }
 
-void Machine::end_window() {
+const report::Metrics& Machine::end_window() {
     if (metrics_) throw Refusal("the measured window has ended already");
     report::Metrics& metrics = metrics_.emplace();
     const report::Window window = ledger_.report(now(), metrics);
@@ -108,6 +109,7 @@ void Machine::end_window() {
     software_->report(window, metrics);
     ledger_.report_reuse(metrics);
     history_.report(metrics);
+    return metrics;
 }
 
 report::Metrics Machine::finish() {
@@ -121,8 +123,7 @@ report::Metrics Machine::finish() {
         throw SimulationError(
             fmt::format("the hardware stopped making progress at {}, holding:{}", format_time(now()), held));
     software_->check_finished();
-    if (!metrics_) end_window();
-    return metrics_.value_or(report::Metrics{});
+    return metrics_ ? *metrics_ : end_window();
 }
 
 }  // namespace iommusim::hardware

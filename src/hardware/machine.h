@@ -35,7 +35,7 @@ private:
     void collect_parts(const sc_core::sc_object& parent);
     void sample_history();
     void begin_window();
-    void end_window();
+    const report::Metrics& end_window();
 
     Agenda agenda_;
     Ledger ledger_;

@@ -34,6 +34,8 @@ Task Host::go_through_phases() {
     co_await timeline.until(start);
     workload_->start();
 
+    co_await timeline.until(timed_from_);
+    workload_->end_ageing();
     co_await timeline.until(timed_from_ + warmup_);
     timeline.emit({.op = trace::Op::begin});
     co_await timeline.until(timeline.now() + duration_);

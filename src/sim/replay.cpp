@@ -5,6 +5,15 @@
 #include "trace/replayer.h"
 
 namespace iommusim::sim {
+namespace {
+
+void require_own_protection(const trace::Header& header, const config::Config& config) {
+    if (keeps_protection(header, config)) return;
+    config.reject({&config::protection},
+                  "a replay keeps the trace's own addresses and invalidations; set it to as-captured");
+}
+
+}  // namespace
 
 config::Assignments replay_defaults(const trace::Header& header, bool with_recorded) {
     config::Assignments assignments{{config::protection.key(), std::string(as_captured), {"defaults"}}};
@@ -19,17 +28,14 @@ bool keeps_protection(const trace::Header& header, const config::Config& config)
 }
 
 void check_replay(const trace::Header& header, const config::Config& config) {
-    if (!keeps_protection(header, config)) {
-        config.reject({&config::protection},
-                      "a replay keeps the trace's own addresses and invalidations; set it to as-captured");
-    }
+    require_own_protection(header, config);
     hardware::check(config);
 }
 
 report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress,
                       report::Timeline* timeline) {
     const ReportBuilder builder;
-    check_replay(trace.header(), config);
+    require_own_protection(trace.header(), config);
     trace::Source& source = trace.operations(config);
     trace::Replayer replayer(source, trace.file(), config);
     const auto on_progress = [&](Time now) {

@@ -47,6 +47,9 @@ def counts(trace):
         ("run.txt.gz", ["protection=linux-deferred", "safety.probe_unmapped=true"]),
         ("run.trace", ["protection=rbtree-deferred", "nic.descriptor_pages=1", "workload.cores=1"]),
         ("run.trace", ["platform=ideal", "driver.interrupt_delay=1ns", "run.warmup=0"]),
+        ("run.trace", ["run.ageing=20ms", "workload.loss_rate=0.001", "workload.direction=both"]),
+        ("run.txt", ["run.ageing=5ms", "driver.buffers=page-cache", "protection=linux-deferred"]),
+        ("run.trace", ["workload.kind=mix", "workload.cores=1", "workload.rpc_size=128"]),
         ("run.trace", ["workload.kind=dma", "workload.direction=both", "workload.pattern=random"]),
     ],
 )
@@ -79,7 +82,7 @@ def test_slower_hardware_stretches_a_trace_without_a_fault_or_a_new_drop(tmp_pat
 def test_recorded_drops_are_blamed_on_the_trace(tmp_path):
     live = stream(record=tmp_path / "t")
     report = as_json("replay", tmp_path / "t", "--set", "platform=ideal")
-    assert report["metrics"]["replay_drop_percent"] == live["drop_percent"] > 1
+    assert report["metrics"]["replay_drop_percent"] == live["nic_drop_percent"] > 0.5
     assert report["metrics"]["bottleneck"] == "offered-load"
     assert "stay dropped" in report["meta"]["notes"][0]
 

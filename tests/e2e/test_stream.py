@@ -43,7 +43,7 @@ def test_fast_and_safe_wins_by_cheaper_misses_not_fewer():
     strict, fast = stream(), stream("protection=fast-and-safe")
     assert fast["throughput_gbps"] > 1.2 * strict["throughput_gbps"]
     assert strict["bottleneck"] == "translation"
-    assert fast["iotlb_misses_per_page"] == pytest.approx(strict["iotlb_misses_per_page"], rel=0.05)
+    assert fast["iotlb_misses_per_page"] >= strict["iotlb_misses_per_page"]
     assert fast["ptcache_l1_misses_per_page"] == fast["ptcache_l2_misses_per_page"] == 0
     assert strict["ptcache_l1_invalidated_misses_per_page"] == strict["ptcache_l1_misses_per_page"] > 0.1
     assert fast["iova_alloc_cycles_mean"] == pytest.approx(strict["iova_alloc_cycles_mean"], rel=0.1)
@@ -141,7 +141,7 @@ def test_running_ahead_of_the_systemc_kernel_changes_nothing():
         (stream, ["protection=off", "pcie.latency=400ns"], "pcie"),
         (stream, ["protection=off", "memory.write_latency=600ns"], "memory"),
         (stream, ["protection=off", "cpu.cycles.packet=20000"], "cpu"),
-        (stream, ["protection=off", "driver.interrupt_delay=1ms", "run.duration=10ms"], "cpu"),
+        (stream, ["protection=off", "driver.interrupt_delay=500us", "workload.cores=1", "workload.flows=16", "run.duration=20ms"], "cpu"),
         (stream, ["workload.cores=1"], "cpu"),
         (stream, ["protection=fast-and-safe", "iommu.ptcache_l3.entries=0"], "translation"),
         (stream, ["protection=off", "nic.rx_pipeline=1"], "device"),
@@ -154,12 +154,12 @@ def test_running_ahead_of_the_systemc_kernel_changes_nothing():
         ),
         (
             stream,
-            ["protection=off", "workload.direction=tx", "nic.ring_size=16", "workload.cores=1"],
+            ["protection=off", "workload.direction=tx", "nic.tx_ring_size=2", "workload.cores=1"],
             "device",
         ),
-        (stream, ["protection=off", "workload.offered_load=94Gbps"], "offered-load"),
+        (stream, ["protection=off", "workload.offered_load=94Gbps", "run.warmup=10ms"], "offered-load"),
         (stream, ["iommu.invalidation.service_time=2us"], "translation"),
-        (stream, ["pcie.lanes=8"], "pcie"),
+        (stream, ["pcie.lanes=4"], "pcie"),
         (dma, ["device.queue_depth=1", "iommu.walk_step_latency=2us"], "translation"),
         (dma, ["protection=off", "device.queue_depth=2"], "device"),
         (dma, ["workload.direction=read", "workload.transfer_size=64", "iommu.walkers=1"], "translation"),

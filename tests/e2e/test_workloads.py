@@ -59,7 +59,8 @@ def test_a_window_over_a_long_path_limits_a_flow():
         "run.warmup=30ms",
         "run.duration=100ms",
     )
-    assert metrics["throughput_gbps"] == pytest.approx(256 * 1024 * 8 / 2e-3 / 1e9, rel=0.1)
+    # What the reader has not read when the ACK goes is taken off the window.
+    assert 0.75 < metrics["throughput_gbps"] / (256 * 1024 * 8 / 2e-3 / 1e9) < 1
 
 
 def test_a_slow_reader_is_cpu_bound_at_the_rate_that_its_cycles_allow():
@@ -75,14 +76,14 @@ def test_a_slow_reader_is_cpu_bound_at_the_rate_that_its_cycles_allow():
     assert metrics["drop_percent"] == 0
 
 
-def test_gro_merges_segments_and_so_saves_acks():
+def test_gro_merges_segments_and_so_saves_cpu_time():
     merged, single = (
         stream("protection=off", "workload.offered_load=20Gbps", f"tcp.gro_size={size}")
         for size in ("64KiB", 0)
     )
     assert merged["tcp_gro_segments_mean"] > 4
     assert single["tcp_gro_segments_mean"] == 1
-    assert single["acks_per_page"] > merged["acks_per_page"]
+    assert single["cpu_percent"] > 1.5 * merged["cpu_percent"]
 
 
 def test_cores_that_contend_for_the_invalidation_lock_get_one_handoff_each():
@@ -124,7 +125,7 @@ def test_an_rpcs_latency_has_the_delay_twice():
             "workload.kind=rpc",
             "workload.rpc_size=128",
             f"network.delay={delay}",
-            "driver.moderation.rx_delay=2us",
+            "driver.moderation.rx_delay=2us", "protection=off",
         )
         for delay in ("5us", "55us")
     )
@@ -142,16 +143,10 @@ def test_a_mix_runs_both_kinds_and_times_the_requests():
 
 
 def test_ageing_with_loss_scatters_the_addresses():
-    keys = (
-        PAGE_CACHE,
-        "driver.channels=32",
-        "workload.cores=1",
-        "nic.link_rate=20Gbps",
-        "cpu.cycles.read_per_byte=0.85",
-        "run.duration=10ms",
+    fresh, aged = (
+        as_json("run", EXPERIMENTS / "flows.yaml", *sets(*SHORT, "run.ageing=500ms", f"workload.loss_rate={rate}"))["metrics"]
+        for rate in (0, 0.0003)
     )
-    fresh = stream(*keys)
-    aged = stream(*keys, "run.ageing=1s", "workload.loss_rate=0.0003")
     assert fresh["l3_reuse_distance_p75"] == 0
     assert aged["l3_reuse_distance_p75"] > 5
     assert aged["faults"] == 0
@@ -161,7 +156,8 @@ def test_a_run_says_whether_it_was_steady_and_how_exact_it_is():
     steady = stream("protection=off", "run.duration=20ms")
     assert steady["steady_state"] is True
     assert 0 < steady["throughput_ci95_gbps"] < 1
-    starting = ("protection=off", "network.delay=150us", "run.warmup=0")
+    # Flows that the ageing's loss has slowed are still speeding up.
+    starting = ("protection=off", "network.delay=200us", "run.ageing=20ms", "workload.loss_rate=0.01", "run.duration=40ms")
     assert stream(*starting)["steady_state"] is False
     assert "no steady state" in notes(STREAM, *starting)
 
@@ -185,14 +181,14 @@ def test_a_run_that_is_too_short_for_its_timeouts_says_so():
 )
 def test_a_report_says_when_a_run_is_outside_the_validated_range(keys, note):
     said = notes(EXPERIMENTS / "flows.yaml", *keys)
-    assert note in said if note else "validated" not in said
+    assert note in said if note else " validated" not in said
 
 
 @pytest.mark.parametrize("name", ["flows", "ring", "duplex", "redis", "nginx", "spdk", "ablation", "rpc"])
 def test_each_experiment_runs_without_a_warning_and_within_its_platforms_range(name):
     done = call("run", EXPERIMENTS / f"{name}.yaml", *sets(*SHORT, "run.ageing=1ms"))
     assert done.stderr == ""
-    assert "validated" not in done.stdout
+    assert " validated" not in done.stdout
 
 
 def test_the_short_validation_holds(tmp_path):

@@ -75,7 +75,7 @@ TEST(Driver, MapsEachFragmentOfATxPacket) {
 
 /// Unmaps, less those of ACKs, for each packet.
 double rx_unmaps_per_packet(const Keys& keys) {
-    Keys all{"run.duration=20ms", "workload.cores=1", "cpu.cycles.read_per_byte=0.2", "tcp.min_rto=1ms",
+    Keys all{"run.duration=100ms", "workload.cores=1", "cpu.cycles.read_per_byte=0.2", "tcp.min_rto=1ms",
              "tcp.timer_tick=100us"};
     all.insert(all.end(), keys.begin(), keys.end());
     const Operations operations = operations_of(all);

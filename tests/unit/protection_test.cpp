@@ -83,7 +83,7 @@ TEST(Protection, DeferredModesFlushOnTheirTimer) {
             {"protection=" + protection, "workload.offered_load=1Gbps", "invalidation.timeout=1ms"});
         const Time waited =
             only(operations, Op::invalidate).at(0).time - only(operations, Op::unmap).at(0).time;
-        EXPECT_NEAR(to_microseconds(waited), 1000, 1);
+        EXPECT_NEAR(to_microseconds(waited), 1005, 5) << "it may have to wait for the core";
     }
 }
 

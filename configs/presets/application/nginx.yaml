@@ -1,3 +1,5 @@
+# Static pages from one nginx server on each core, as in Fast & Safe (Rubin et al., SOSP 2024), section 4.2.
+# All values are estimates.
 workload:
   kind: request-response
   role: server

@@ -1,21 +1,33 @@
-cpu: {clock: 2.8GHz, cycles: {read_per_byte: 0.42, cold_page: 1300}}
-driver: {channels: 63}
-device: {latency: 200ns}
-nic: {link_rate: 100Gbps, rx_buffer: 512KiB}
+# Xeon Platinum 8362 with eight channels of DDR4-3200 and DDIO on, and the NIC of cascade-lake.
+#
+# [FS] Rubin, Agarwal, Cai and Agarwal, "Fast & Safe IO Memory Protection", SOSP 2024
+#
+# The only measurements are the throughputs of figure 10 in [FS], so no cache size or miss count is validated.
+include: cascade-lake.yaml      # for whatever is not known
+cpu:
+  clock: 2.8GHz                 # the processor's base clock
+  lock_handoff: 0ns             # fitted to linux-strict in figure 10: the rate does not fall with more cores
+  cycles:
+    read_per_byte: 0.48         # fitted to figure 10
+    write_per_byte: 0.16        # fitted to figure 10
+    cold_page: 0                # fitted to figure 10; with DDIO, received data is in the cache
+driver:
+  page_cache: {size: 0}         # fitted to linux-strict in figure 10, whose Rx rate is that of one invalidation per page
 pcie:
-  generation: 3
-  lanes: 16
-  max_payload: 256
-  max_read_request: 512
-  latency: 70ns
-  credits: {posted_header: 127, posted_data: 1024, non_posted_header: 164, return_delay: 20ns}
-root_complex: {clock: 1GHz, write_buffer: 256, read_buffer: 256}
+  credits: {posted_data: 1024}  # fitted to fast-and-safe in figure 10
+root_complex:
+  write_buffer: 256             # fitted to the same
+  read_buffer: 256              # fitted to the same
 iommu:
-  iotlb: {entries: 64, replacement: random}
-  ptcache_l1: {entries: 4}
-  ptcache_l2: {entries: 16}
-  ptcache_l3: {entries: 40}
-  walkers: 6
-  walk_step_latency: 170ns
-  invalidation: {submit_latency: 200ns, service_time: 400ns, status_latency: 200ns, repeats_walks: true, lookup_stall: 0ns}
-memory: {bandwidth: 204.8GB/s, read_latency: 100ns, write_latency: 30ns, load_sensitivity: 0.1}
+  walk_step_latency: 100ns      # fitted to the same
+  invalidation:
+    service_time: 836ns         # fitted to figure 10
+    lookup_stall: 0ns           # fitted to fast-and-safe in figure 10
+memory:
+  bandwidth: 204.8GB/s          # the eight channels of [FS]
+  write_latency: 30ns           # estimate: DDIO writes to the last-level cache
+validated:
+  cores: {lowest: 1, highest: 16}
+  flows: {lowest: 1, highest: 16}
+  ring_size: {lowest: 256, highest: 256}
+  mtu: {lowest: 4000, highest: 4000}

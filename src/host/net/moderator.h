@@ -52,7 +52,7 @@ private:
     Rates before_{};
     std::int64_t direction_ = 1;
     std::uint32_t turns_ = 0;
-    State state_ = State::searching;
+    State state_ = State::settled;
 };
 
 }  // namespace iommusim::host

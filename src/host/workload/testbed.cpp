@@ -61,25 +61,25 @@ Testbed::Testbed(const config::Config& config, Kernel& kernel, const std::vector
       peer_cpu_(config, timeline_),
       peer_stack_(config, timeline_),
       peer_nic_(config, timeline_, to_host_) {
-    for (const Traffic& each : traffic) add(config, groups_.emplace_back(Group{each}));
+    for (const Traffic& each : traffic) add(config, groups_.emplace_back(each));
 }
 
 void Testbed::add(const config::Config& config, Group& group) {
     const Traffic& traffic = group.traffic;
-    const auto first = static_cast<std::uint32_t>(processes_.size() / 2);
+    const std::uint32_t first = std::exchange(channels_used_, channels_used_ + traffic.cores);
     std::vector<PeerNic::Channel*> peers(traffic.cores);
     for (std::uint32_t index = 0; index < traffic.cores; ++index) {
         peers[index] = &peer_nic_.add_channel(config, peer_cpu_.add_core(true), peer_stack_);
-        processes_.emplace_back(config, timeline_, stack_, driver_.channel(first + index).core(), 0);
-        processes_.emplace_back(config, timeline_, peer_stack_, peers[index]->core(), trace::flag::tx);
+        group.processes.emplace_back(config, timeline_, stack_, driver_.channel(first + index).core(), 0);
+        group.processes.emplace_back(config, timeline_, peer_stack_, peers[index]->core(), trace::flag::tx);
     }
     for (std::uint32_t connection = 0; connection < traffic.connections; ++connection) {
-        const std::uint32_t index = first + (connection % traffic.cores);
-        Channel& channel = driver_.channel(index);
-        PeerNic::Channel& far = *peer_channels_.emplace_back(peers[index - first]);
-        driver_.add_flow(index);
-        Process& own = processes_[2 * std::size_t{index}];
-        Process& peer = processes_[(2 * std::size_t{index}) + 1];
+        const std::uint32_t index = connection % traffic.cores;
+        Channel& channel = driver_.channel(first + index);
+        PeerNic::Channel& far = *peer_channels_.emplace_back(peers[index]);
+        driver_.add_flow(first + index);
+        Process& own = group.processes[2 * std::size_t{index}];
+        Process& peer = group.processes[(2 * std::size_t{index}) + 1];
         const Writer own_end{
             own, own.add(stack_.open(channel.core(), channel.tx()), traffic.host, group.latencies)};
         const Writer far_end{peer,
@@ -88,9 +88,10 @@ void Testbed::add(const config::Config& config, Group& group) {
     }
 }
 
-void Testbed::start() {
-    for (Process& process : processes_) process.start();
-    for (const Group& group : groups_) {
+void Testbed::start_groups(bool ageing) {
+    for (Group& group : groups_) {
+        if (group.traffic.ages != ageing) continue;
+        for (Process& process : group.processes) process.start();
         if (group.traffic.offered) timeline_.spawn(offer_load(group, *group.traffic.offered));
     }
 }

@@ -19,6 +19,8 @@ struct Traffic {
     /// What its writing end is given to send, over all connections.
     std::optional<BitRate> offered;
     bool host_writes = false;
+    /// If not, it starts when the ageing has ended.
+    bool ages = true;
 };
 
 /// Two hosts with a switch between them: the one that is simulated in full, and a peer with the same cores
@@ -29,7 +31,8 @@ public:
     Testbed(const config::Config& config, Kernel& kernel, const std::vector<Traffic>& traffic);
 
     Task set_up() override { return driver_.open(); }
-    void start() override;
+    void start() override { start_groups(true); }
+    void end_ageing() override { start_groups(false); }
     void notify(const trace::Notice& notice) override { driver_.notify(notice); }
 
     void begin_window() override;
@@ -42,12 +45,17 @@ private:
         Process::Connection& connection;
     };
     struct Group {
+        explicit Group(const Traffic& its_traffic) : traffic(its_traffic) {}
+
         Traffic traffic;
+        /// For each core, the host's and then the peer's.
+        std::deque<Process> processes;
         std::vector<Writer> writers;
         Histogram latencies;
     };
 
     void add(const config::Config& config, Group& group);
+    void start_groups(bool ageing);
     Task offer_load(const Group& group, BitRate rate);
     void report_latency(const report::Window& window, report::Metrics& metrics);
     void report_transport(const report::Window& window, report::Metrics& metrics);
@@ -64,8 +72,7 @@ private:
     std::vector<PeerNic::Channel*> peer_channels_;
 
     std::deque<Group> groups_;
-    /// For each core, the host's and then the peer's.
-    std::deque<Process> processes_;
+    std::uint32_t channels_used_ = 0;
     std::vector<std::string> warnings_;
 };
 

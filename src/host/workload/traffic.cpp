@@ -7,6 +7,8 @@ namespace {
 
 enum class Role : std::uint8_t { server, client };
 
+constexpr std::uint64_t most_flows = 65536;
+
 const config::Range cycle_range{"0", "1000000000"};
 const config::Count core_count{
     "workload.cores", "5", {"1", "1024"}, "Cores for each direction and each kind of traffic"};
@@ -36,6 +38,8 @@ const config::Count depth{"workload.depth",
                           "1",
                           {"1", "4096"},
                           "request-response: requests that each connection keeps outstanding"};
+const config::Size extra_load{"workload.extra_load", "0", {"0", "1GiB"},
+    "request-response: unless workload.flows is set, adds to one connection per core until the added ones keep this many bytes outstanding"};
 const config::Count server_cost{"workload.server.cycles_per_request", "0", cycle_range,
                                 "request-response: the server's own work on a request"};
 const config::Count client_cost{"workload.client.cycles_per_request", "0", cycle_range,
@@ -80,6 +84,14 @@ void add_streams(const config::Config& config, std::vector<Traffic>& all) {
     });
 }
 
+/// A benchmark's user adds clients until the server is kept busy, and small messages take more of them.
+std::uint32_t connections_for_requests(const config::Config& config) {
+    if (const auto given = config.find(flow_count)) return *given;
+    const std::uint64_t wanted = config[core_count] + divide_up(config[extra_load], config[depth] * config[message_size]);
+    if (wanted > most_flows) config.reject({&extra_load, &depth, &message_size}, "that takes over 65536 connections");
+    return static_cast<std::uint32_t>(wanted);
+}
+
 void add_requests(const config::Config& config, std::vector<Traffic>& all) {
     add_directions(config, all, [&](Traffic& traffic, Behaviour& source, Behaviour& sink) {
         source.outgoing = sink.incoming = config[message_size];
@@ -91,13 +103,14 @@ void add_requests(const config::Config& config, std::vector<Traffic>& all) {
         client.cycles_per_message = config[client_cost];
         client.cycles_per_byte = config[client_byte_cost];
         client.requests = config[depth];
+        traffic.connections = connections_for_requests(config);
     });
 }
 
-/// As netperf's TCP_RR, asked from the simulated host.
+/// As netperf's TCP_RR, asked from the simulated host. The ageing's losses would only leave it stalled.
 Traffic rpc(Bytes size) {
     const Behaviour server{.incoming = size, .outgoing = size, .io_size = size};
-    Traffic traffic{.host = server, .peer = server};
+    Traffic traffic{.host = server, .peer = server, .ages = false};
     traffic.host.requests = 1;
     return traffic;
 }

@@ -16,6 +16,7 @@ public:
     virtual void start() = 0;
     virtual void notify(const trace::Notice& notice) = 0;
 
+    virtual void end_ageing() {}
     virtual void begin_window() {}
     virtual void report(const report::Window& /*window*/, report::Metrics& /*metrics*/) {}
     /// What a reader of those metrics should be warned of.
