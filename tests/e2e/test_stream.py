@@ -141,7 +141,17 @@ def test_running_ahead_of_the_systemc_kernel_changes_nothing():
         (stream, ["protection=off", "pcie.latency=400ns"], "pcie"),
         (stream, ["protection=off", "memory.write_latency=600ns"], "memory"),
         (stream, ["protection=off", "cpu.cycles.packet=20000"], "cpu"),
-        (stream, ["protection=off", "driver.interrupt_delay=500us", "workload.cores=1", "workload.flows=16", "run.duration=20ms"], "cpu"),
+        (
+            stream,
+            [
+                "protection=off",
+                "driver.interrupt_delay=500us",
+                "workload.cores=1",
+                "workload.flows=16",
+                "run.duration=20ms",
+            ],
+            "cpu",
+        ),
         (stream, ["workload.cores=1"], "cpu"),
         (stream, ["protection=fast-and-safe", "iommu.ptcache_l3.entries=0"], "translation"),
         (stream, ["protection=off", "nic.rx_pipeline=1"], "device"),

@@ -125,7 +125,8 @@ def test_an_rpcs_latency_has_the_delay_twice():
             "workload.kind=rpc",
             "workload.rpc_size=128",
             f"network.delay={delay}",
-            "driver.moderation.rx_delay=2us", "protection=off",
+            "driver.moderation.rx_delay=2us",
+            "protection=off",
         )
         for delay in ("5us", "55us")
     )
@@ -144,7 +145,9 @@ def test_a_mix_runs_both_kinds_and_times_the_requests():
 
 def test_ageing_with_loss_scatters_the_addresses():
     fresh, aged = (
-        as_json("run", EXPERIMENTS / "flows.yaml", *sets(*SHORT, "run.ageing=500ms", f"workload.loss_rate={rate}"))["metrics"]
+        as_json(
+            "run", EXPERIMENTS / "flows.yaml", *sets(*SHORT, "run.ageing=500ms", f"workload.loss_rate={rate}")
+        )["metrics"]
         for rate in (0, 0.0003)
     )
     assert fresh["l3_reuse_distance_p75"] == 0
@@ -157,7 +160,13 @@ def test_a_run_says_whether_it_was_steady_and_how_exact_it_is():
     assert steady["steady_state"] is True
     assert 0 < steady["throughput_ci95_gbps"] < 1
     # Flows that the ageing's loss has slowed are still speeding up.
-    starting = ("protection=off", "network.delay=200us", "run.ageing=20ms", "workload.loss_rate=0.01", "run.duration=40ms")
+    starting = (
+        "protection=off",
+        "network.delay=200us",
+        "run.ageing=20ms",
+        "workload.loss_rate=0.01",
+        "run.duration=40ms",
+    )
     assert stream(*starting)["steady_state"] is False
     assert "no steady state" in notes(STREAM, *starting)
 

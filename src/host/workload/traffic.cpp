@@ -38,8 +38,11 @@ const config::Count depth{"workload.depth",
                           "1",
                           {"1", "4096"},
                           "request-response: requests that each connection keeps outstanding"};
-const config::Size extra_load{"workload.extra_load", "0", {"0", "1GiB"},
-    "request-response: unless workload.flows is set, adds to one connection per core until the added ones keep this many bytes outstanding"};
+const config::Size extra_load{"workload.extra_load",
+                              "0",
+                              {"0", "1GiB"},
+                              "request-response: unless workload.flows is set, adds to one connection per "
+                              "core until the added ones keep this many bytes outstanding"};
 const config::Count server_cost{"workload.server.cycles_per_request", "0", cycle_range,
                                 "request-response: the server's own work on a request"};
 const config::Count client_cost{"workload.client.cycles_per_request", "0", cycle_range,
@@ -87,8 +90,10 @@ void add_streams(const config::Config& config, std::vector<Traffic>& all) {
 /// A benchmark's user adds clients until the server is kept busy, and small messages take more of them.
 std::uint32_t connections_for_requests(const config::Config& config) {
     if (const auto given = config.find(flow_count)) return *given;
-    const std::uint64_t wanted = config[core_count] + divide_up(config[extra_load], config[depth] * config[message_size]);
-    if (wanted > most_flows) config.reject({&extra_load, &depth, &message_size}, "that takes over 65536 connections");
+    const std::uint64_t wanted =
+        config[core_count] + divide_up(config[extra_load], config[depth] * config[message_size]);
+    if (wanted > most_flows)
+        config.reject({&extra_load, &depth, &message_size}, "that takes over 65536 connections");
     return static_cast<std::uint32_t>(wanted);
 }
 
