@@ -23,6 +23,10 @@ RunFile read_preset(const Name& selector, const std::string& name, const Locatio
 
 const Name platform{"platform", "cascade-lake", [] { return preset_names("platform"); },
                     "Preset of the hardware; other keys override it", Kind::preset};
+const Name kernel{"host.kernel", "6.0", [] { return preset_names("host.kernel"); },
+                  "Preset of what changed between versions of Linux", Kind::preset};
+const Name driver{"host.driver", "mlx5", [] { return preset_names("host.driver"); },
+                  "Preset of the NIC and its driver", Kind::preset};
 const Name protection{"protection", "linux-strict", [] { return preset_names("protection"); },
                       "Preset of allocator and invalidation; a replay defaults to as-captured", Kind::preset};
 const Name application{"application", "iperf", [] { return preset_names("application"); },

@@ -13,7 +13,9 @@ add_layer(host
         dma/strict.cpp
         # Rx buffer sources
         driver/fresh_pages.cpp
+        driver/half_pages.cpp
         driver/page_cache.cpp
+        driver/page_pool.cpp
         # Congestion controls
         tcp/dctcp.cpp
         tcp/reno.cpp

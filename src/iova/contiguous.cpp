@@ -63,6 +63,7 @@ public:
     }
 
     void reserve(PageRange range) override { base_->reserve(range); }
+    void advance(Time now) override { base_->advance(now); }
     void begin_window() override { base_->begin_window(); }
     void report(const report::Window& window, report::Metrics& metrics) const override {
         base_->report(window, metrics);

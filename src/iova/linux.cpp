@@ -19,6 +19,8 @@ const config::Count depot_size{"iova.linux.depot_size",
                                "32",
                                {"0", "65536"},
                                "Full magazines that the shared depot holds for each size"};
+const config::Duration trim_interval{"iova.linux.depot_trim_interval", "auto", {"1us", "3600s"},
+    "How often a depot with more magazines than there are cores gives one back to the tree; auto is never"};
 
 /// The tree, with one cursor for requests below 4 GiB and one for the rest.
 class CursorTree {
@@ -75,6 +77,7 @@ public:
           tree_(work),
           magazine_size_(config[magazine_size]),
           depot_size_(config[depot_size]),
+          trim_interval_(config.find(trim_interval)),
           depots_(config[size_classes]) {}
 
     std::optional<PageNumber> allocate(const Request& request) override {
@@ -102,9 +105,20 @@ public:
 
     void reserve(PageRange range) override { tree_.reserve(range); }
 
+    void advance(Time now) override {
+        now_ = now;
+        if (!trim_interval_) return;
+        for (Depot& depot : depots_) {
+            while (depot.trim_at <= now) trim(depot, *trim_interval_);
+        }
+    }
+
 private:
     using Magazine = std::vector<PageNumber>;
-    using Depot = std::vector<Magazine>;
+    struct Depot {
+        std::vector<Magazine> magazines;
+        Time trim_at = never;
+    };
     struct CoreCache {
         Magazine loaded;
         Magazine previous;
@@ -117,7 +131,7 @@ private:
 
     std::optional<PageNumber> take_cached(std::uint32_t core, std::uint64_t pages, PageNumber limit) {
         CoreCache& cache = cache_of(core, size_class(pages));
-        Depot& depot = depots_[size_class(pages)];
+        std::vector<Magazine>& depot = depots_[size_class(pages)].magazines;
         if (cache.loaded.empty()) std::swap(cache.loaded, cache.previous);
         if (cache.loaded.empty() && !depot.empty()) {
             ++work_.depot_operations;
@@ -138,11 +152,22 @@ private:
             return;
         }
         ++work_.depot_operations;
-        if (depot.size() < depot_size_) {
-            depot.push_back(std::exchange(cache.loaded, {}));
+        if (depot.magazines.size() < depot_size_) {
+            depot.magazines.push_back(std::exchange(cache.loaded, {}));
+            if (trim_interval_ && depot.trim_at == never) depot.trim_at = now_ + *trim_interval_;
         } else {
             spill(cache.loaded);
         }
+    }
+
+    void trim(Depot& depot, Time interval) {
+        if (depot.magazines.size() <= caches_.size()) {
+            depot.trim_at = never;
+            return;
+        }
+        spill(depot.magazines.back());
+        depot.magazines.pop_back();
+        depot.trim_at += interval;
     }
 
     void spill(Magazine& magazine) {
@@ -158,8 +183,8 @@ private:
             }
         }
         for (Depot& depot : depots_) {
-            for (Magazine& magazine : depot) spill(magazine);
-            depot.clear();
+            for (Magazine& magazine : depot.magazines) spill(magazine);
+            depot.magazines.clear();
         }
     }
 
@@ -167,6 +192,8 @@ private:
     CursorTree tree_;
     std::size_t magazine_size_;
     std::size_t depot_size_;
+    std::optional<Time> trim_interval_;
+    Time now_{};
     /// By size class.
     std::vector<Depot> depots_;
     /// By core, and then by size class.

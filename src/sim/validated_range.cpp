@@ -39,7 +39,7 @@ const std::array<Bounds, 5> all_bounds{{
 /// Keys that describe the machine, and not what is run on it.
 bool is_hardware(std::string_view key) {
     constexpr std::array sections{"iommu.",  "pcie.", "root_complex.", "memory.",
-                                  "device.", "cpu.",  "nic.rx_",       "nic.tx_buffer"};
+                                  "device.", "cpu.",  "nic.rx_",       "nic.tx_buffer", "nic.pause", "host."};
     return key != "iommu.enabled" &&
            std::ranges::any_of(sections, [&](const char* each) { return key.starts_with(each); });
 }

@@ -287,6 +287,12 @@ TEST_F(Timing, PageInvalidationMayDropTheWholeDomainsPtcacheEntries) {
     EXPECT_EQ(run({"iommu.invalidation.ptcache_scope=domain"}), (Taken{hit, miss(4)}));
 }
 
+TEST_F(Timing, ARemoteNodeSlowsTheDataButNotTheWalk) {
+    map(page);
+    write(page);
+    EXPECT_EQ(run({"memory.node=remote", "memory.remote_latency=60ns"}), Taken{miss(4) + 30});
+}
+
 TEST_F(Timing, TheHintKeepsThePtcaches) {
     warm({page});
     invalidate({.iova = page, .flags = flag::hint});

@@ -36,6 +36,23 @@ private:
 
 using Pages = std::vector<PageNumber>;
 
+TEST(Linux, ATimerTrimsTheDepotToOneMagazineForEachCore) {
+    using namespace std::chrono_literals;
+    Harness kernel("linux", {"iova.linux.magazine_size=2", "iova.linux.depot_trim_interval=100ms"});
+    Pages pages(10);
+    for (PageNumber& page : pages) page = kernel.allocate();
+    kernel->advance(5ms);
+    // The core keeps two magazines, and three go to the depot.
+    for (const PageNumber page : pages) kernel.free(page);
+    const auto freed_by = [&](Time now) {
+        kernel->advance(now);
+        return kernel.work().tree_operations - pages.size();
+    };
+    EXPECT_EQ(freed_by(104ms), 0U);
+    EXPECT_EQ(freed_by(105ms), 2U);
+    EXPECT_EQ(freed_by(10s), 4U);
+}
+
 TEST(Linux, AlignsSkipsGapsAboveItsCursorAndCachesPerCore) {
     Harness kernel("linux");
     Pages firsts;

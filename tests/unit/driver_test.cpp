@@ -1,4 +1,4 @@
-// The mlx5 driver, as seen through the seam, and its page cache alone.
+// The mlx5 driver, as seen through the seam, and the sources of Rx buffers alone.
 
 #include <algorithm>
 #include <set>
@@ -91,12 +91,14 @@ TEST(Driver, UnmapsNoRxPageUntilLossMakesTheStackHoldSome) {
     EXPECT_GT(rx_unmaps_per_packet({"workload.loss_rate=0.0005", "network.delay=100us"}), 0.02);
 }
 
-/// A cache of two pages, with the IOMMU off so that nothing has to wait.
-class PageCache : public testing::Test {
+/// With the IOMMU off, so that nothing has to wait.
+class Buffers : public testing::Test {
 protected:
-    host::BufferSource::Acquired acquire() { return cache_->acquire(core_, {}); }
+    explicit Buffers(const Keys& keys) : config_(configure({"protection=off"}, keys)) {}
+
+    host::BufferSource::Acquired acquire() { return source_->acquire(core_, {}); }
     void release(const std::vector<host::Mapping>& pages) {
-        ASSERT_TRUE(cache_->release(core_, pages).await_ready());
+        ASSERT_TRUE(source_->release(core_, pages).await_ready());
     }
     host::HeldPages hold(const host::Mapping& page) {
         host::HeldPages held;
@@ -105,11 +107,21 @@ protected:
     }
 
 private:
-    config::Config config_ = configure({"protection=off", "driver.page_cache.size=2"});
+    config::Config config_;
     host::Kernel kernel_{config_};
     host::Core& core_ = kernel_.cpu.add_core(true);
-    std::unique_ptr<host::BufferSource> cache_ =
-        host::BufferSources::create("page-cache", config_, kernel_, host::Geometry(config_, 1));
+    std::unique_ptr<host::BufferSource> source_ =
+        host::BufferSources::create(config_[host::buffer_source], config_, kernel_, host::Geometry(config_, 1));
+};
+
+struct PageCache : Buffers {
+    PageCache() : Buffers({"driver.page_cache.size=2"}) {}
+};
+struct PagePool : Buffers {
+    PagePool() : Buffers({"host.kernel=6.4", "nic.descriptor_pages=1", "nic.ring_size=16"}) {}
+};
+struct HalfPages : Buffers {
+    HalfPages() : Buffers({"host.driver=ice", "nic.mtu=1500"}) {}
 };
 
 TEST_F(PageCache, KeepsTheFirstPagesThatFitAndReturnsThemInOrder) {
@@ -128,6 +140,39 @@ TEST_F(PageCache, AHeldPageBlocksThoseBehindIt) {
         EXPECT_FALSE(acquire().recycled);
     }
     EXPECT_EQ(acquire().page.phys, pages[0].phys);
+}
+
+TEST_F(PagePool, AHeldPageBlocksNoOtherAndReturnsWhenItIsLetGo) {
+    const std::vector pages{acquire().page, acquire().page};
+    {
+        const host::HeldPages held = hold(pages[0]);
+        release(pages);
+        EXPECT_EQ(acquire().page.phys, pages[1].phys);
+        EXPECT_FALSE(acquire().recycled);
+    }
+    release({});
+    const auto returned = acquire();
+    EXPECT_TRUE(returned.recycled);
+    EXPECT_EQ(returned.page.phys, pages[0].phys);
+}
+
+TEST_F(PagePool, Keeps128PagesAndOneRingMore) {
+    std::vector<host::Mapping> pages(200);
+    for (host::Mapping& page : pages) page = acquire().page;
+    release(pages);
+    EXPECT_EQ(std::ranges::count_if(pages, [&](const host::Mapping& /*page*/) { return acquire().recycled; }), 128 + 16);
+}
+
+TEST_F(HalfPages, FlipsToTheOtherHalfUnlessTheStackStillHoldsIt) {
+    const host::Mapping first = acquire().page;
+    const host::HeldPages held = hold(first);
+    release({first});
+    const host::Mapping second = acquire().page;
+    EXPECT_EQ(second.phys, first.phys + 2048);
+    release({second});
+    const auto third = acquire();
+    EXPECT_FALSE(third.recycled);
+    EXPECT_NE(third.page.phys, first.phys);
 }
 
 }  // namespace

@@ -22,12 +22,14 @@ using Assignments = std::vector<Assignment>;
 
 /// The keys that name presets, and the seed that every random stream derives from.
 extern const Name platform;
+extern const Name kernel;
+extern const Name driver;
 extern const Name protection;
 extern const Name application;
 extern const LargeCount seed;
 
 /// In the order in which their presets apply.
-inline constexpr std::array preset_keys{&platform, &protection, &application};
+inline constexpr std::array preset_keys{&platform, &kernel, &driver, &protection, &application};
 
 /// A value for every parameter. Later wins: defaults, the presets, and then the assignments in their order.
 class Config {

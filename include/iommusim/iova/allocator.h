@@ -63,6 +63,9 @@ public:
     /// Keeps pages that are not in use from ever being handed out.
     virtual void reserve(PageRange range) = 0;
 
+    /// For an allocator that has timers. It is told the time before each call; that may go back a little.
+    virtual void advance(Time /*now*/) {}
+
     /// For an allocator that has metrics of its own.
     virtual void begin_window() {}
     virtual void report(const report::Window& /*window*/, report::Metrics& /*metrics*/) const {}

@@ -11,6 +11,8 @@ const config::Frequency root_complex_clock{"root_complex.clock",
 
 namespace {
 
+enum class Node : std::uint8_t { local, remote };
+
 const config::Duration read_latency{
     "memory.read_latency", "100ns", {"0ns", "100us"}, "From the root complex to the data, without load"};
 const config::Duration write_latency{"memory.write_latency",
@@ -25,6 +27,8 @@ const config::Number sensitivity{"memory.load_sensitivity",
                                  "0",
                                  {"0", "100"},
                                  "k in: latency = unloaded latency * (1 + k * load / (1 - load))"};
+const config::Enum<Node> node{"memory.node", "local", {"local", "remote"}, "The NUMA node of the buffers and queues, seen from the device"};
+const config::Duration remote_latency{"memory.remote_latency", "60ns", {"0ns", "100us"}, "Added to each access to a remote node"};
 
 const report::Metric busy_share{report::Section::occupancy, "memory_busy_percent", "%",
                                 "Memory bandwidth in use, background traffic included"};
@@ -40,6 +44,7 @@ Memory::Memory(const sc_core::sc_module_name& name, Agenda& agenda, const config
       clock_(config[root_complex_clock]),
       background_share_(config[background].bits_per_second / config[bandwidth].bits_per_second),
       sensitivity_(config[sensitivity]),
+      remote_latency_(config[node] == Node::remote ? clock_.edge_from(config[remote_latency]) : Time{}),
       reads_{config[read_latency]},
       writes_{config[write_latency]} {
     if (background_share_ > 0.99)
@@ -60,7 +65,8 @@ Time Memory::access(std::uint64_t lines, Channel& channel) {
 
 Time Memory::read_table_entry() {
     ++table_reads_;
-    return read(1);
+    // Linux puts the tables on the device's own node.
+    return access(1, reads_);
 }
 
 void Memory::follow_load() {

@@ -16,8 +16,8 @@ class Memory final : public Part {
 public:
     Memory(const sc_core::sc_module_name& name, Agenda& agenda, const config::Config& config);
 
-    Time write(std::uint64_t lines) { return access(lines, writes_); }
-    Time read(std::uint64_t lines) { return access(lines, reads_); }
+    Time write(std::uint64_t lines) { return access(lines, writes_) + remote_latency_; }
+    Time read(std::uint64_t lines) { return access(lines, reads_) + remote_latency_; }
     Time read_table_entry();
     /// In this window.
     std::uint64_t table_reads() const { return table_reads_; }
@@ -38,6 +38,7 @@ private:
     Clock clock_;
     double background_share_;
     double sensitivity_;
+    Time remote_latency_;
     Time line_time_{};
     Channel reads_;
     Channel writes_;

@@ -12,7 +12,7 @@ using report::Metric;
 using report::Section;
 
 const config::Size buffer_size{
-    "nic.rx_buffer", "1MiB", {"64KiB", "1GiB"}, "Input buffer; a packet that finds it full is dropped"};
+    "nic.rx_buffer", "262016", {"64KiB", "1GiB"}, "Input buffer; a packet that finds it full is dropped; the default is a ConnectX port's"};
 const config::Count pipeline{
     "nic.rx_pipeline", "16", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
 

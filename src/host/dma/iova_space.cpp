@@ -18,6 +18,7 @@ const config::Count depot_cycles{"cpu.cycles.iova_depot", "150", cycle_range,
 const config::Flag low_first{
     "iova.below_4gib_first", true,
     "Whether addresses below 4 GiB are tried first, as Linux does without iommu.forcedac"};
+const config::Flag low_after_failure{"iova.below_4gib_after_failure", true, "Whether they are still tried first once that has failed"};
 
 const Metric allocation_rate{Section::software,
                              "iova_allocs_per_page",
@@ -44,8 +45,15 @@ IovaSpace::IovaSpace(const config::Config& config)
       step_cycles_(config[step_cycles]),
       depot_cycles_(config[depot_cycles]),
       low_first_(config[low_first]),
+      low_after_failure_(config[low_after_failure]),
       allocator_(iova::Allocators::create(config[iova::allocator_name], config, work_)) {
     allocator_->reserve(interrupt_window);
+}
+
+void IovaSpace::begin_call(const Core& core) {
+    // What its timers do is not this core's work.
+    allocator_->advance(core.own_time());
+    work_ = {};
 }
 
 std::uint64_t IovaSpace::charge_for_call(Core& core) {
@@ -64,9 +72,10 @@ std::uint64_t IovaSpace::charge_for_call(Core& core) {
 }
 
 PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Client& client) {
-    work_ = {};
+    begin_call(core);
     std::optional<PageNumber> first;
     if (low_first_) first = allocator_->allocate({pages, iova::last_32_bit_page, false, client});
+    if (!first) low_first_ = low_first_ && low_after_failure_;
     if (!first) first = allocator_->allocate({pages, iova::last_page, true, client});
     if (!first) throw SimulationError("the IOVA allocator has run out of addresses");
 
@@ -78,7 +87,7 @@ PageNumber IovaSpace::allocate(Core& core, std::uint64_t pages, const iova::Clie
 }
 
 void IovaSpace::free(Core& core, const Mapping& mapping) {
-    work_ = {};
+    begin_call(core);
     iova::Client client = mapping.client;
     client.core = core.id();
     allocator_->free(mapping.pages(), client);

@@ -41,6 +41,7 @@ private:
         Time lock_wait{};
     };
 
+    void begin_call(const Core& core);
     /// Returns the cycles of work, which leave out the wait for the lock.
     std::uint64_t charge_for_call(Core& core);
 
@@ -49,6 +50,7 @@ private:
     std::uint32_t step_cycles_;
     std::uint32_t depot_cycles_;
     bool low_first_;
+    bool low_after_failure_;
     /// Of the lock on the tree and the depot.
     Time lock_free_at_{};
     /// Of the current call.

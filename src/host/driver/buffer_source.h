@@ -18,6 +18,8 @@ public:
 
     virtual ~BufferSource() = default;
 
+    /// What the device may write of each buffer.
+    virtual Bytes buffer_size() const { return page_bytes; }
     virtual Acquired acquire(Core& core, const iova::Client& client) = 0;
     /// The pages of one descriptor.
     virtual Task release(Core& core, std::span<const Mapping> pages) = 0;
@@ -26,5 +28,8 @@ public:
 };
 
 using BufferSources = Registry<BufferSource, const config::Config&, Kernel&, const Geometry&>;
+
+/// The key `driver.buffers`.
+extern const config::Name buffer_source;
 
 }  // namespace iommusim::host

@@ -22,6 +22,7 @@ public:
 
     /// Loads the driver and resizes its rings, which decides where in the IOVA space they end up.
     Task open();
+    bool has_room_for(const Packet& frame) { return steered_[frame.flow]->rx().has_room_for(frame); }
     void arrive(const Packet& frame) { steered_[frame.flow]->rx().arrive(frame); }
     void notify(const trace::Notice& notice);
 

@@ -19,15 +19,13 @@ const config::Count initial_ring_size{
     "The ring size that the driver was loaded with, before ethtool changed it; auto is nic.ring_size"};
 const config::Count tx_ring_size{
     "nic.tx_ring_size", "auto", {"2", "65536"}, "Descriptors in a Tx ring; auto is nic.ring_size"};
-const config::Count pages_per_descriptor{
-    "nic.descriptor_pages", "64", config::powers_of_two("1", "4096"),
-    "Separately mapped pages in an Rx descriptor; with 1, each packet has its own"};
 const config::Count refill_size{
     "driver.refill_batch",
     "auto",
     {"1", "65536"},
     "Rx descriptors that must be missing before the driver refills; auto is 2, or 16 single pages"};
 
+constexpr Bytes smallest_buffer = page_bytes / 2;
 constexpr std::uint64_t most_ring_pages = std::uint64_t{1} << 22;
 
 /// The room that mlx5 budgets for a packet: headers and headroom, then the stack's own record of the buffer.
@@ -36,6 +34,10 @@ Bytes slot_for(Bytes mtu) {
 }
 
 }  // namespace
+
+const config::Count pages_per_descriptor{
+    "nic.descriptor_pages", "64", config::powers_of_two("1", "4096"),
+    "Separately mapped pages in an Rx descriptor; with 1, each packet has its own"};
 
 Geometry::Geometry(const config::Config& config, std::uint32_t channels)
     : Geometry(config, channels, ring_size) {}
@@ -65,7 +67,7 @@ Geometry::Geometry(const config::Config& config, std::uint32_t channels, const c
     refill_batch = config.find(refill_size).value_or(refill_batch);
 
     // Otherwise the ring could be too empty for a frame, and still too full to be refilled.
-    const std::uint64_t kept = divide_up(largest_frame(), capacity) + 1;
+    const std::uint64_t kept = divide_up(largest_frame(), descriptor_pages > 1 ? capacity : smallest_buffer) + 1;
     if (refill_batch + kept > rx_descriptors) {
         config.reject({&refill_size, &size},
                       fmt::format("the ring has {} descriptors, so the batch can be at most {}",

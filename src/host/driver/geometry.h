@@ -7,6 +7,9 @@
 
 namespace iommusim::host {
 
+/// The key `nic.descriptor_pages`.
+extern const config::Count pages_per_descriptor;
+
 /// The sizes of a channel's rings. Multi-page descriptors follow mlx5's striding receive queue.
 struct Geometry {
     Geometry(const config::Config& config, std::uint32_t channels);

@@ -5,13 +5,12 @@ namespace {
 
 using trace::Op;
 
-const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names,
-                                 "Where Rx pages come from"};
-
 /// The driver copies this much of a frame, and refers to the rest.
 constexpr Bytes copied_bytes = 256;
 
 }  // namespace
+
+const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names, "Where Rx pages come from"};
 
 RxQueue::RxQueue(const config::Config& config, Kernel& kernel, const Geometry& geometry, std::uint32_t ring)
     : kernel_(kernel),
@@ -20,7 +19,7 @@ RxQueue::RxQueue(const config::Config& config, Kernel& kernel, const Geometry& g
       buffers_(BufferSources::create(config[buffer_source], config, kernel, geometry)) {}
 
 void RxQueue::create(Core& core) {
-    const bool scatters = geometry_.largest_frame() > geometry_.descriptor_pages * page_bytes;
+    const bool scatters = geometry_.largest_frame() > geometry_.descriptor_pages * buffers_->buffer_size();
     port_.create(core,
                  {.size = geometry_.rx_descriptor_size,
                   .unit = geometry_.stride,
@@ -32,6 +31,10 @@ Task RxQueue::close(Core& core) {
     while (!pages_.empty()) co_await release_descriptor(core);
     co_await buffers_->close(core);
     co_await port_.destroy(core);
+}
+
+bool RxQueue::has_room_for(const Packet& frame) const {
+    return kernel_.timeline.hardware_is_ready_for({.op = Op::packet, .ring = port_.id(), .size = frame.frame_size()});
 }
 
 void RxQueue::arrive(const Packet& frame) {
@@ -66,9 +69,9 @@ void RxQueue::consume(const trace::Completion& completion) {
     }
     consumed_ += completion.consumed;
     // A page that the device is still filling stays its own.
-    for (Bytes offset = start; kernel_.dma.translates() && offset + page_bytes <= consumed_;
-         offset += page_bytes)
-        kernel_.timeline.emit({.op = Op::hand, .iova = page_at(offset).iova, .size = page_bytes});
+    const Bytes size = buffers_->buffer_size();
+    for (Bytes offset = start; kernel_.dma.translates() && offset + size <= consumed_; offset += size)
+        kernel_.timeline.emit({.op = Op::hand, .iova = page_at(offset).iova, .size = size});
 }
 
 Task RxQueue::release_descriptor(Core& core) {

@@ -27,6 +27,7 @@ public:
     void create(Core& core);
     Task close(Core& core);
 
+    bool has_room_for(const Packet& frame) const;
     /// A frame has come off the wire. The NIC may drop it.
     void arrive(const Packet& frame);
     /// Passes frames up the stack, and releases each descriptor that is used up.

@@ -54,14 +54,28 @@ void Path::forward(Packet frame) {
     frame.marked = queued > marks_from_ && frame.payload > 0;
     counts_.marked += frame.marked ? 1 : 0;
     second_link_free_at_ = at_switch + queued + second_link_.time_for(frame.frame_size());
+    backlog_ += second_link_.time_for(frame.frame_size());
     under_way_.push(second_link_free_at_ + delay_, frame);
 }
 
 Task Path::deliver() {
     while (true) {
         co_await under_way_.next_due();
-        arrive_(under_way_.take());
+        const Packet frame = under_way_.take();
+        backlog_ -= second_link_.time_for(frame.frame_size());
+        if (has_room_) co_await wait_for_room(frame);
+        arrive_(frame);
     }
+}
+
+Task Path::wait_for_room(const Packet& frame) {
+    const Time on_the_wire = second_link_.time_for(frame.frame_size());
+    co_await timeline_.until(last_arrival_ + on_the_wire);
+    while (!has_room_(frame)) {
+        co_await timeline_.until(timeline_.now() + on_the_wire);
+        second_link_free_at_ = std::max(second_link_free_at_, timeline_.now() + backlog_ - delay_);
+    }
+    last_arrival_ = timeline_.now();
 }
 
 }  // namespace iommusim::host

@@ -21,6 +21,8 @@ public:
     Path(const config::Config& config, Timeline& timeline, Towards towards,
          std::function<void(const Packet&)> arrive);
 
+    /// Link-level pause: a frame waits in the switch, with all behind it, until the far end has room for it.
+    void pause_unless(std::function<bool(const Packet&)> has_room) { has_room_ = std::move(has_room); }
     /// Puts a packet's frames on the first link, behind those that are on it.
     void send(Packet packet);
     Time first_link_free_at() const { return first_link_free_at_; }
@@ -29,6 +31,7 @@ public:
 private:
     void forward(Packet frame);
     Task deliver();
+    Task wait_for_room(const Packet& frame);
 
     Timeline& timeline_;
     Bytes segment_;
@@ -39,10 +42,14 @@ private:
     Time marks_from_{};
     Time drops_from_{};
     std::function<void(const Packet&)> arrive_;
+    std::function<bool(const Packet&)> has_room_;
 
     Time first_link_free_at_{};
     Time second_link_free_at_{};
     DelayLine<Packet> under_way_;
+    /// How long those frames take on the second link.
+    Time backlog_{};
+    Time last_arrival_{};
     Counts counts_;
 };
 

@@ -17,7 +17,7 @@ Address PageAllocator::allocate(Bytes size) {
 
 void PageAllocator::free(Address block, Bytes size) {
     if (is_held(block)) {
-        uses_[index_of(block)].freed = true;
+        post_when_let_go(block, freed_[order_of(size)]);
     } else {
         freed_[order_of(size)].push_back(block);
     }
@@ -30,8 +30,8 @@ void PageAllocator::hold(std::uint32_t index) {
 
 void PageAllocator::let_go(std::uint32_t index) {
     Use& use = uses_[index];
-    if (--use.holders == 0 && std::exchange(use.freed, false))
-        free(base + (Address{index} << page_shift), page_bytes);
+    if (--use.holders == 0 && use.mailbox != nullptr)
+        std::exchange(use.mailbox, nullptr)->push_back(base + (index * half_page));
 }
 
 }  // namespace iommusim::host

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -13,25 +14,34 @@ namespace iommusim::host {
 /// of a server's does, so an untranslated TLP has the long header.
 class PageAllocator {
 public:
+    using Mailbox = std::vector<Address>;
+
     Address allocate(Bytes size);
     /// A single page that is still held is reused only once it is let go.
     void free(Address block, Bytes size);
+    /// A page is held by its start, or by the start of either half where they are separate buffers.
     bool is_held(Address page) const {
         return index_of(page) < uses_.size() && uses_[index_of(page)].holders > 0;
     }
+
+    /// It is kept here, since the stack may let go of a page when its pool is gone.
+    Mailbox& add_mailbox() { return mailboxes_.emplace_back(); }
+    void post_when_let_go(Address held_page, Mailbox& mailbox) { uses_[index_of(held_page)].mailbox = &mailbox; }
 
 private:
     friend class HeldPages;
 
     struct Use {
         std::uint16_t holders = 0;
-        bool freed = false;
+        /// Where its address goes when the last holder lets go.
+        Mailbox* mailbox = nullptr;
     };
 
     static constexpr Address base = Address{1} << 32;
+    static constexpr Bytes half_page = page_bytes / 2;
 
     static std::uint32_t index_of(Address page) {
-        return static_cast<std::uint32_t>((page - base) >> page_shift);
+        return static_cast<std::uint32_t>((page - base) / half_page);
     }
     static unsigned order_of(Bytes size) {
         return std::countr_zero(std::bit_ceil(round_up(size, page_bytes)));
@@ -42,7 +52,8 @@ private:
     Address top_ = base;
     /// By log2 of the block's size.
     std::array<std::vector<Address>, 64> freed_;
-    /// By page, up to the highest that was ever held.
+    std::deque<Mailbox> mailboxes_;
+    /// By half page, up to the highest that was ever held.
     std::vector<Use> uses_;
 };
 
@@ -69,7 +80,7 @@ public:
 
 private:
     /// What a frame of the largest MTU can touch.
-    static constexpr std::size_t most_pages = 5;
+    static constexpr std::size_t most_pages = 6;
 
     PageAllocator* memory_ = nullptr;
     std::array<std::uint32_t, most_pages> pages_{};

@@ -12,6 +12,8 @@ namespace {
 using report::Metric;
 using report::Section;
 
+const config::Flag pauses{"nic.pause", false, "Link-level pause: the switch holds back what the NIC has no room for, instead of the NIC's dropping it"};
+
 struct Percentile {
     Percentile(double its_share, const std::string& name, const std::string& title)
         : share(its_share),
@@ -61,6 +63,7 @@ Testbed::Testbed(const config::Config& config, Kernel& kernel, const std::vector
       peer_cpu_(config, timeline_),
       peer_stack_(config, timeline_),
       peer_nic_(config, timeline_, to_host_) {
+    if (config[pauses]) to_host_.pause_unless([this](const Packet& frame) { return driver_.has_room_for(frame); });
     for (const Traffic& each : traffic) add(config, groups_.emplace_back(each));
 }
 
