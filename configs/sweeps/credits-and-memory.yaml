@@ -3,7 +3,7 @@ base:
   include: ../quickstart.yaml
   protection: fast-and-safe
   pcie.credits.posted_header: 1024
-  run: {duration: 10ms, warmup: 2ms}
+  run: {ageing: 0, warmup: 5ms, duration: 10ms}
 axes:
   pcie.credits.posted_data: [184, 368, 736, 1472]   # in units of 16 bytes
   root_complex.write_buffer: [46, 92, 184, 368]     # the same, in cache lines

@@ -22,8 +22,9 @@ experiments:
   - {name: rpc, run: ../experiments/rpc.yaml, x: workload.rpc_size}
 
 quick:
-  - {experiment: flows, x: 5}
+  - {experiment: flows, x: 5, protection: [linux-strict, fast-and-safe]}
   - {experiment: flows, x: 40, protection: linux-strict}
+  - {experiment: duplex, x: 4, protection: linux-strict}
 
 checks:
   # Figures 2, 3, 7 and 8: throughput.
@@ -84,7 +85,13 @@ checks:
 
 headline: [Throughput against flows and ring size, Throughput of duplex and applications]
 
-known_misses: []
+known_misses:
+  - where: {experiment: flows, x: 40, metric: [l3_reuse_distance_p50, l3_reuse_distance_p90]}
+    factor: 4.5
+    reason: A ring's addresses stay in its own core's caches here, so their spread does not grow with the flows.
+  - where: {experiment: nginx, x: 131072, protection: linux-strict}
+    relative: 55%
+    reason: The rate of invalidations is the limit, and here a request adds none to those of its pages.
 
 labels:
   flows: Flows (figures 2 and 7)

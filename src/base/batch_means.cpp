@@ -25,6 +25,10 @@ double variance_of_mean(std::span<const double> values) {
 
 }  // namespace
 
+double BatchMeans::mean() const {
+    return mean_of(means);
+}
+
 double BatchMeans::half_width() const {
     return t_of_all * std::sqrt(variance_of_mean(means));
 }
@@ -33,7 +37,7 @@ bool BatchMeans::drifts(double negligible) const {
     const auto early = std::span(means).first(batches / 2);
     const auto late = std::span(means).last(batches / 2);
     const double change = std::abs(mean_of(late) - mean_of(early));
-    return change > negligible * mean_of(means) &&
+    return change > negligible * mean() &&
            change > t_of_halves * std::sqrt(variance_of_mean(early) + variance_of_mean(late));
 }
 

@@ -10,6 +10,7 @@ namespace iommusim {
 struct BatchMeans {
     static constexpr std::size_t batches = 8;
 
+    double mean() const;
     /// Of the 95% confidence interval of the overall mean.
     double half_width() const;
     /// Whether the two halves differ by more than their noise explains, and by more than that share of the

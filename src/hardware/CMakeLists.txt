@@ -1,6 +1,6 @@
 add_layer(hardware
     SOURCES
-        agenda.cpp history.cpp ledger.cpp machine.cpp simulate.cpp
+        agenda.cpp history.cpp ledger.cpp machine.cpp simulate.cpp steadiness.cpp
         iommu/caches.cpp iommu/domains.cpp iommu/exposure.cpp iommu/invalidation_queue.cpp iommu/iommu.cpp
         iommu/miss_counts.cpp iommu/walkers.cpp
         memory/memory.cpp

@@ -4,23 +4,13 @@
 #include <cmath>
 #include <string>
 
-#include "base/batch_means.h"
+#include "hardware/steadiness.h"
 
 namespace iommusim::hardware {
 namespace {
 
 constexpr std::size_t most_samples = 128;
 constexpr std::size_t most_uses = 1000;
-
-/// A drift of less than this share of the throughput is none.
-constexpr double negligible_drift = 0.02;
-
-const report::Metric interval_width{
-    report::Section::result, "throughput_ci95_gbps", "Gb/s",
-    "Half the width of throughput's 95% confidence interval, from eight parts of the window"};
-const report::Metric steadiness{
-    report::Section::result, "steady_state", "",
-    "Whether throughput was the same in the two halves of the window, within its noise or 2%"};
 
 /// Keeps the report short.
 double rounded(double value) {
@@ -49,8 +39,7 @@ void History::note_address(Time now, Address iova) {
     uses_[place] = {now - start_, iova};
 }
 
-void History::report_steadiness(report::Metrics& metrics) const {
-    if (samples_.size() < BatchMeans::batches) return;
+BatchMeans History::throughput_in_batches() const {
     BatchMeans throughput;
     Sample start;
     for (std::size_t batch = 0; batch < BatchMeans::batches; ++batch) {
@@ -58,12 +47,11 @@ void History::report_steadiness(report::Metrics& metrics) const {
         throughput.means[batch] = end.mean_since(start, 0);
         start = end;
     }
-    metrics.set(interval_width, throughput.half_width());
-    metrics.set(steadiness, Value{!throughput.drifts(negligible_drift)});
+    return throughput;
 }
 
 void History::report(report::Metrics& metrics) const {
-    report_steadiness(metrics);
+    if (samples_.size() >= BatchMeans::batches) report_steadiness(throughput_in_batches(), metrics);
     Sample before;
     for (const Sample& sample : samples_) {
         metrics.details()["time_us"].push_back(rounded(sample.microseconds));

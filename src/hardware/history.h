@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/batch_means.h"
 #include "iommusim/base/random.h"
 #include "iommusim/report/metrics.h"
 
@@ -41,7 +42,7 @@ private:
         Address iova = 0;
     };
 
-    void report_steadiness(report::Metrics& metrics) const;
+    BatchMeans throughput_in_batches() const;
 
     Time start_;
     /// Doubles whenever there are too many samples.

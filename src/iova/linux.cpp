@@ -19,7 +19,10 @@ const config::Count depot_size{"iova.linux.depot_size",
                                "32",
                                {"0", "65536"},
                                "Full magazines that the shared depot holds for each size"};
-const config::Duration trim_interval{"iova.linux.depot_trim_interval", "auto", {"1us", "3600s"},
+const config::Duration trim_interval{
+    "iova.linux.depot_trim_interval",
+    "auto",
+    {"1us", "3600s"},
     "How often a depot with more magazines than there are cores gives one back to the tree; auto is never"};
 
 /// The tree, with one cursor for requests below 4 GiB and one for the rest.

@@ -77,7 +77,8 @@ private:
     /// TCP answers such drops by sending less, so the engine may then be idle for much of the time.
     bool overflows() const {
         return at("nic_drop_percent") - at("ring_drop_percent") - at("replay_drop_percent") >= 0.01 ||
-               at("drop_percent") - at("ring_drop_percent") - at("tcp_switch_drop_percent") >= 0.05;
+               at("drop_percent") - at("ring_drop_percent") - at("tcp_switch_drop_percent") >= 0.05 ||
+               at("tcp_paused_percent") >= 1;
     }
 
     Finding demand_met() const {
@@ -181,6 +182,14 @@ private:
                 "device",
                 "The NIC is the limit: the link has room, but packets pile up in its input buffer.");
         if (wire() >= saturated) return verdict("wire", "The wire is the limit: it is {:.0f}% busy.", wire());
+        if (at("tcp_peer_wire_percent") >= saturated)
+            return verdict("wire", "The far host's link is the limit: it is {:.0f}% busy.",
+                           at("tcp_peer_wire_percent"));
+        if (const double marked = at("tcp_switch_mark_percent"); marked > 0 && !has("offered_gbps"))
+            return verdict(
+                "wire",
+                "The switch is the limit: it marks {:.1f}% of the packets, and the senders slow down.",
+                marked);
         if (at("cpu_peer_busiest_percent") >= saturated)
             return verdict("offered-load", "The far host is the limit: one of its cores is {:.0f}% busy.",
                            at("cpu_peer_busiest_percent"));

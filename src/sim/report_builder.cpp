@@ -39,17 +39,17 @@ report::Record config_record(const config::Config& config) {
 report::Report ReportBuilder::build(const config::Config& config, report::Metrics metrics) const {
     report::add_verdict(metrics);
     std::vector<std::string> notes;
-    if (metrics.number("steady_state") == 0) {
-        notes.emplace_back(
-            "Throughput drifted during the window, so this is no steady state. In a live run, raise "
-            "run.warmup or run.duration.");
-    }
     if (metrics.number("probes") == 0)
         notes.emplace_back("Nothing was unmapped, so safety.probe_unmapped had nothing to probe.");
     if (metrics.number("replay_drop_percent") > 0) {
         notes.emplace_back(
             "Packets that were dropped in the recorded run stay dropped, so faster hardware cannot deliver "
             "more. 'trace generate' makes a trace without such drops.");
+    }
+    if (metrics.number("steady_state") == 0) {
+        notes.emplace_back(
+            "Throughput drifted or varied widely, so the window shows no steady state. In a live run, raise "
+            "run.warmup or run.duration.");
     }
     const std::chrono::duration<double> wall_time = std::chrono::steady_clock::now() - started_;
     return {.metrics = std::move(metrics),

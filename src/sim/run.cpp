@@ -33,7 +33,7 @@ report::Report run(const config::Config& config, OutputFile* recording, const Pr
     if (sink) sink->finish({});
     report::Report report = builder.build(config, std::move(metrics));
     for (std::string& warning : host->warnings()) report.notes.push_back(std::move(warning));
-    if (auto note = outside_validated_range(config)) report.notes.push_back(std::move(*note));
+    if (auto note = outside_validated_range(config, report.metrics)) report.notes.push_back(std::move(*note));
     return report;
 }
 

@@ -38,10 +38,19 @@ const std::array<Bounds, 5> all_bounds{{
 
 /// Keys that describe the machine, and not what is run on it.
 bool is_hardware(std::string_view key) {
-    constexpr std::array sections{"iommu.",  "pcie.", "root_complex.", "memory.",
-                                  "device.", "cpu.",  "nic.rx_",       "nic.tx_buffer", "nic.pause", "host."};
+    constexpr std::array sections{"iommu.",   "pcie.",           "root_complex.",     "memory.",   "device.",
+                                  "cpu.",     "nic.rx_",         "nic.tx_buffer",     "nic.pause", "host.",
+                                  "network.", "driver.channels", "driver.page_cache."};
     return key != "iommu.enabled" &&
            std::ranges::any_of(sections, [&](const char* each) { return key.starts_with(each); });
+}
+
+/// The workload works its number of flows out, unless it is given.
+Value value_in_run(const config::Parameter& parameter, const config::Config& config,
+                   const report::Metrics& metrics) {
+    const auto flows = metrics.number("tcp_flows");
+    return parameter.key() == "workload.flows" && flows ? Value{static_cast<std::uint64_t>(*flows)}
+                                                        : config.setting(parameter).value;
 }
 
 void add_changed_hardware(const config::Config& config, std::vector<std::string>& reasons) {
@@ -57,20 +66,21 @@ void add_changed_hardware(const config::Config& config, std::vector<std::string>
 
 }  // namespace
 
-std::optional<std::string> outside_validated_range(const config::Config& config) {
+std::optional<std::string> outside_validated_range(const config::Config& config,
+                                                   const report::Metrics& metrics) {
     bool has_range = false;
     bool uses_network = true;
     std::vector<std::string> reasons;
     for (const Bounds& bounds : all_bounds) {
         const config::Parameter& parameter = config::parameter_named(bounds.key, {});
-        const Value& value = config.setting(parameter).value;
-        const Value& lowest = config.setting(bounds.lowest).value;
-        const Value& highest = config.setting(bounds.highest).value;
+        const Value value = value_in_run(parameter, config, metrics);
+        const Value& lowest = config.read(bounds.lowest);
+        const Value& highest = config.read(bounds.highest);
         if (is_null(lowest) || is_null(highest)) continue;
         has_range = true;
         uses_network = uses_network && config.setting(parameter).read;
         if (is_null(value) || (lowest <= value && value <= highest)) continue;
-        reasons.push_back(fmt::format("{} is {}, outside {} to {}", bounds.key, config.text(parameter),
+        reasons.push_back(fmt::format("{} is {}, outside {} to {}", bounds.key, parameter.format(value),
                                       config.text(bounds.lowest), config.text(bounds.highest)));
     }
     if (!has_range) return "This platform has not been validated against hardware.";

@@ -75,8 +75,10 @@ double bare_events() {
 
 Measurement measure_run(const std::string& protection, const std::string& duration) {
     config::Assignments keys = config::read_run_file(QUICK_START).assignments;
-    // Without a warm-up, the report counts every TLP that was simulated.
-    keys.insert(keys.end(), {{"protection", protection}, {"run.warmup", "0"}, {"run.duration", duration}});
+    // Without ageing or a warm-up, the report counts every TLP that was simulated.
+    keys.insert(
+        keys.end(),
+        {{"protection", protection}, {"run.ageing", "0"}, {"run.warmup", "0"}, {"run.duration", duration}});
     const config::Config config(keys);
     return measure([&] { return sim::run(config).metrics.number("tlps").value_or(0); });
 }

@@ -11,6 +11,7 @@ TRACES = ROOT / "traces"
 PROGRAM = Path(os.environ.get("IOMMUSIM", ROOT / "build/bin/iommusim"))
 QUICK_START = ROOT / "configs/quickstart.yaml"
 STREAM = ROOT / "tests/e2e/stream.yaml"
+PLATFORM = ROOT / "tests/e2e/platform.yaml"
 DMA = ROOT / "configs/dma.yaml"
 SHORT = ("run.warmup=1ms", "run.duration=2ms")
 
@@ -41,7 +42,9 @@ def stream(*keys, record=None):
 
 
 def dma(*keys):
-    return as_json("run", DMA, *sets("run.warmup=100us", "run.duration=400us", *keys))["metrics"]
+    return as_json(
+        "run", DMA, *sets(f"platform={PLATFORM}", "run.warmup=100us", "run.duration=400us", *keys)
+    )["metrics"]
 
 
 def replay(trace, *keys):

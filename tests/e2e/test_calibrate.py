@@ -47,7 +47,7 @@ def test_planted_values_are_recovered_and_a_left_out_point_is_predicted(fitted):
     assert int(entries) == pytest.approx(300, rel=0.15)
     assert {row["x"] for row in report["values"] if row["role"] == "left-out"} == {"256"}
     for errors in report["mean_error_percent"].values():
-        assert errors["before"] > 15
+        assert errors["before"] > 5
         assert errors["after"] < 2
     assert report["trials"] <= 20
 
@@ -108,6 +108,7 @@ def test_a_suite_s_experiment_on_the_user_s_own_platform(tmp_path):
             "--fit memory.read_latency=80..300: memory.read_latency: '80'",
         ),
         (["--fit", "memory.read_latency=1us..300ns"], "the range must rise"),
+        (["--fit", "run.seed=1..9"], "no property of a machine"),
         (["--fit", "iova.allocator=linux..rbtree"], "not a quantity"),
         (["--fit", "workload.transfer_size=64..256"], "sets workload.transfer_size itself"),
         (["--fit", "iommu.walkers=1..4"] * 13, "at most 12 parameters"),

@@ -52,7 +52,7 @@ def test_the_three_formats_agree():
     assert list(report["metrics"]) == [row["metric"] for row in as_json("metrics")]
     [row] = csv.DictReader(call(*run, "--format", "csv").stdout.splitlines())
     for name, value in report["metrics"].items():
-        assert (None if row[name] == "" else type(value)(row[name])) == value
+        assert (row[name] if isinstance(value, str) else json.loads(row[name] or "null")) == value
     table = call(*run)
     assert f"{report['metrics']['throughput_gbps']:.1f}" in table.stdout
     assert report["metrics"]["bottleneck_reason"] in " ".join(table.stdout.split())
@@ -122,6 +122,7 @@ def test_stored_run_files_and_reports_still_hold():
         ("driver: {refill_batch: 8}", "the batch can be at most 6"),
         ("iova: {largest_page: 8KiB}", "4KiB, 2MiB and 1GiB"),
         ("workload: {cores: 1024}\nnic: {ring_size: 65536}", "run.yaml:2: nic.ring_size"),
+        ("workload: {kind: request-response, flows: 65536, depth: 4096}", "requests may be outstanding"),
         ("nic: {link_rate: 100}", "run.yaml:1: nic.link_rate: '100' is not a rate"),
     ],
 )

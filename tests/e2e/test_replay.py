@@ -59,6 +59,14 @@ def test_a_replay_repeats_its_run_bit_for_bit(tmp_path, name, keys):
     assert hardware(replay(tmp_path / name)) == hardware(live)
 
 
+@pytest.mark.parametrize("ageing", ["1ms", "2ms", "3ms", "4ms"])
+def test_a_run_that_was_aged_at_line_rate_replays_bit_for_bit(tmp_path, ageing):
+    live = stream(
+        "protection=off", "run.warmup=0", "run.duration=200us", f"run.ageing={ageing}", record=tmp_path / "t"
+    )
+    assert hardware(replay(tmp_path / "t")) == hardware(live)
+
+
 def test_the_run_file_itself_is_a_valid_replay_config(tmp_path):
     live = stream(record=tmp_path / "t")
     done = call("replay", tmp_path / "t", "--config", STREAM, *sets(*SHORT), "--format", "csv")

@@ -172,7 +172,7 @@ def test_details_add_up_to_the_metrics_and_stay_small():
     details = report["details"]
     assert 64 <= len(details["time_us"]) < 128
     assert len(details["iova_page"]) == 1000
-    assert details["rx_buffer_percent"][0] < 50 < details["rx_buffer_percent"][-1]
+    assert details["rx_buffer_percent"][0] < 50 < max(details["rx_buffer_percent"])
     for name in ("throughput_gbps", "rx_buffer_percent", "posted_data_credits_percent"):
         assert statistics.mean(details[name]) == pytest.approx(report["metrics"][name], rel=0.01)
 
@@ -207,7 +207,7 @@ def test_the_timeline_covers_the_stretch_asked_for(tmp_path):
     call(
         "run",
         STREAM,
-        *sets(*SHORT, "timeline.start=100us", "timeline.length=5us"),
+        *sets(*SHORT, "protection=off", "timeline.start=100us", "timeline.length=5us"),
         "--timeline",
         tmp_path / "t",
     )

@@ -169,6 +169,7 @@ def test_running_ahead_of_the_systemc_kernel_changes_nothing():
         ),
         (stream, ["protection=off", "workload.offered_load=94Gbps", "run.warmup=10ms"], "offered-load"),
         (stream, ["iommu.invalidation.service_time=2us"], "translation"),
+        (stream, ["protection=off", "network.peer_link_rate=10Gbps"], "wire"),
         (stream, ["pcie.lanes=4"], "pcie"),
         (dma, ["device.queue_depth=1", "iommu.walk_step_latency=2us"], "translation"),
         (dma, ["protection=off", "device.queue_depth=2"], "device"),

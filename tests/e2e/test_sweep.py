@@ -8,7 +8,7 @@ import shutil
 import signal
 
 import pytest
-from program import PROGRAM, QUICK_START, ROOT, TRACES, as_json, call, refusal, replay, sets
+from program import PROGRAM, ROOT, STREAM, TRACES, as_json, call, refusal, replay, sets
 from sweeps import TINY, has_ended, rows_in, simulations_of, started, stored, sweep, wait_until, write
 
 import iommusim
@@ -30,12 +30,14 @@ def test_rows_equal_the_same_points_run_singly(tmp_path):
     for row in rows:
         keys = [f"{key}={row[key]}" for key in ("protection", "iommu.walkers")]
         single = as_json(
-            "run", QUICK_START, *sets("run.warmup=100us", "run.duration=300us", "nic.mtu=9000", *keys)
+            "run",
+            write(tmp_path, "platform: cascade-lake", "run.yaml"),
+            *sets("run.warmup=100us", "run.duration=300us", "nic.mtu=9000", *keys),
         )
         assert {name: row[name] for name in single["metrics"]} == {
             name: "" if value is None else str(value) for name, value in single["metrics"].items()
         }
-    assert [row["total_cache_entries"] for row in rows[1:3]] == ["", "116"]
+    assert [row["total_cache_entries"] for row in rows[1:3]] == ["", "93"]
 
 
 def test_the_rows_can_be_printed(tmp_path):
@@ -91,8 +93,8 @@ def test_a_batch_of_run_files_and_of_traces(tmp_path):
 
 def test_one_run_from_python():
     keys = {"protection": "off", "run": {"duration": "1ms"}}
-    single = as_json("run", QUICK_START, *sets("protection=off", "run.duration=1ms"))
-    assert iommusim.run(QUICK_START, keys)["metrics"] == single["metrics"]
+    single = as_json("run", STREAM, *sets("protection=off", "run.duration=1ms"))
+    assert iommusim.run(STREAM, keys)["metrics"] == single["metrics"]
     with pytest.raises(iommusim.InputError, match="did you mean"):
         iommusim.run(keys={"iommu.walker": 1})
 
@@ -185,7 +187,7 @@ def test_a_dry_run_counts_and_stores_nothing(tmp_path):
 
 @pytest.mark.parametrize("file", sorted((ROOT / "configs/sweeps").iterdir()), ids=lambda file: file.stem)
 def test_the_ready_sweeps_run(file):
-    rows = iommusim.sweep(file, {"run.warmup": 0, "run.duration": "50us"})
+    rows = iommusim.sweep(file, {"run.ageing": 0, "run.warmup": "200us", "run.duration": "300us"})
     assert set(rows["status"]) == {"ok"}
     assert rows["throughput_gbps"].nunique() > 1
 
@@ -233,5 +235,5 @@ def test_a_bad_sweep_is_refused_before_any_point_runs(tmp_path, text, message):
 
 
 def test_someone_elses_results_are_not_replaced(tmp_path):
-    shutil.copy(QUICK_START, tmp_path / "results.csv")
+    shutil.copy(STREAM, tmp_path / "results.csv")
     assert "no sweep wrote" in refusal("sweep", write(tmp_path, GRID), "--out", tmp_path)

@@ -168,6 +168,7 @@ def test_a_run_says_whether_it_was_steady_and_how_exact_it_is():
         "run.duration=40ms",
     )
     assert stream(*starting)["steady_state"] is False
+    assert stream("network.delay=300us", "run.duration=3ms")["steady_state"] is False
     assert "no steady state" in notes(STREAM, *starting)
 
 
@@ -183,6 +184,8 @@ def test_a_run_that_is_too_short_for_its_timeouts_says_so():
     [
         (["workload.flows=20"], None),
         (["workload.flows=41"], "workload.flows is 41, outside 5 to 40"),
+        (["driver.channels=5"], "driver.channels is 5 and not 63"),
+        (["host.kernel=6.4"], "host.kernel is 6.4 and not 6.0"),
         (["iommu.walkers=2"], "iommu.walkers is 2 and not 6"),
         (["workload.kind=dma"], "of another kind"),
         (["platform=ideal"], "has not been validated"),
@@ -191,6 +194,10 @@ def test_a_run_that_is_too_short_for_its_timeouts_says_so():
 def test_a_report_says_when_a_run_is_outside_the_validated_range(keys, note):
     said = notes(EXPERIMENTS / "flows.yaml", *keys)
     assert note in said if note else " validated" not in said
+
+
+def test_the_range_also_bounds_connections_that_the_workload_added():
+    assert "workload.flows is 136" in notes(EXPERIMENTS / "spdk.yaml", "workload.message_size=1KiB")
 
 
 @pytest.mark.parametrize("name", ["flows", "ring", "duplex", "redis", "nginx", "spdk", "ablation", "rpc"])

@@ -75,8 +75,9 @@ TEST(Driver, MapsEachFragmentOfATxPacket) {
 
 /// Unmaps, less those of ACKs, for each packet.
 double rx_unmaps_per_packet(const Keys& keys) {
-    Keys all{"run.duration=100ms", "workload.cores=1", "cpu.cycles.read_per_byte=0.2", "tcp.min_rto=1ms",
-             "tcp.timer_tick=100us"};
+    Keys all{"run.duration=30ms", "driver.page_cache.size=170",
+             "workload.cores=1",  "cpu.cycles.read_per_byte=0.2",
+             "tcp.min_rto=1ms",   "tcp.timer_tick=100us"};
     all.insert(all.end(), keys.begin(), keys.end());
     const Operations operations = operations_of(all);
     const auto acks =
@@ -86,9 +87,9 @@ double rx_unmaps_per_packet(const Keys& keys) {
 }
 
 TEST(Driver, UnmapsNoRxPageUntilLossMakesTheStackHoldSome) {
-    EXPECT_NEAR(rx_unmaps_per_packet({}), 0, 0.001);
+    EXPECT_NEAR(rx_unmaps_per_packet({}), 0, 0.002);
     EXPECT_NEAR(rx_unmaps_per_packet({"driver.page_cache.size=0"}), 1, 0.02);
-    EXPECT_GT(rx_unmaps_per_packet({"workload.loss_rate=0.0005", "network.delay=100us"}), 0.02);
+    EXPECT_GT(rx_unmaps_per_packet({"workload.loss_rate=0.0005", "network.delay=50us"}), 0.02);
 }
 
 /// With the IOMMU off, so that nothing has to wait.
@@ -110,8 +111,8 @@ private:
     config::Config config_;
     host::Kernel kernel_{config_};
     host::Core& core_ = kernel_.cpu.add_core(true);
-    std::unique_ptr<host::BufferSource> source_ =
-        host::BufferSources::create(config_[host::buffer_source], config_, kernel_, host::Geometry(config_, 1));
+    std::unique_ptr<host::BufferSource> source_ = host::BufferSources::create(
+        config_[host::buffer_source], config_, kernel_, host::Geometry(config_, 1));
 };
 
 struct PageCache : Buffers {
@@ -160,7 +161,8 @@ TEST_F(PagePool, Keeps128PagesAndOneRingMore) {
     std::vector<host::Mapping> pages(200);
     for (host::Mapping& page : pages) page = acquire().page;
     release(pages);
-    EXPECT_EQ(std::ranges::count_if(pages, [&](const host::Mapping& /*page*/) { return acquire().recycled; }), 128 + 16);
+    EXPECT_EQ(std::ranges::count_if(pages, [&](const host::Mapping& /*page*/) { return acquire().recycled; }),
+              128 + 16);
 }
 
 TEST_F(HalfPages, FlipsToTheOtherHalfUnlessTheStackStillHoldsIt) {

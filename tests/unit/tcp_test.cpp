@@ -67,6 +67,15 @@ TEST_F(Sending, SilenceBringsAProbeAndThenTimeoutsThatDouble) {
     EXPECT_EQ(sender.deadline(), 608ms);
 }
 
+TEST(Scoreboard, AProbePassesOverSegmentsThatHaveArrived) {
+    tcp::Scoreboard board;
+    board.send_new(Time{}, 4 * segment, segment);
+    board.acknowledge(10us, {.selective = {{{2, 4}}}});
+    board.give_up_on_last();
+    ASSERT_EQ(board.lost(), 1U);
+    EXPECT_EQ(board.resend_lost(20us, 1, segment).segments, (SegmentRange{1, 2}));
+}
+
 TEST(Sender, ALostLoneSegmentWaitsForTheWholeTimeout) {
     const tcp::Settings settings(configure({}));
     tcp::Sender sender(settings);

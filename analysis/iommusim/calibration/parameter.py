@@ -83,6 +83,8 @@ def _read_parameter(
         raise InputError.at(where, "expected KEY=LOW..HIGH, as in memory.read_latency=80ns..300ns")
     if name not in known:
         raise InputError.at(where, f"unknown key; {did_you_mean(name, known)}`iommusim params` lists them")
+    if name.startswith(("run.", "report.", "validated.")):
+        raise InputError.at(where, f"{name} is no property of a machine or an application")
     kind = known[name]["type"]
     if kind not in UNITS:
         raise InputError.at(where, f"{name} is a {kind}, not a quantity; compare its values with a sweep")

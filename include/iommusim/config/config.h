@@ -57,6 +57,9 @@ public:
         return (*this)[parameter];
     }
 
+    /// For code that does not know the parameter's type.
+    const Value& read(const Parameter& parameter) const;
+
     /// Throws an InputError for an impossible combination, at the place where the user set one of `involved`.
     [[noreturn]] void reject(std::initializer_list<const Parameter*> involved,
                              const std::string& cause) const;
@@ -75,7 +78,6 @@ public:
     const std::vector<std::string>& files() const { return files_; }
 
 private:
-    const Value& read(const Parameter& parameter) const;
     void assign(const Assignment& assignment, Source source);
     void apply_preset(const Name& selector);
     /// A file that spells out one preset's keys, as `check` writes it, would silently undo the choice of

@@ -27,8 +27,12 @@ const config::Number sensitivity{"memory.load_sensitivity",
                                  "0",
                                  {"0", "100"},
                                  "k in: latency = unloaded latency * (1 + k * load / (1 - load))"};
-const config::Enum<Node> node{"memory.node", "local", {"local", "remote"}, "The NUMA node of the buffers and queues, seen from the device"};
-const config::Duration remote_latency{"memory.remote_latency", "60ns", {"0ns", "100us"}, "Added to each access to a remote node"};
+const config::Enum<Node> node{"memory.node",
+                              "local",
+                              {"local", "remote"},
+                              "The NUMA node of the buffers and queues, seen from the device"};
+const config::Duration remote_latency{
+    "memory.remote_latency", "60ns", {"0ns", "100us"}, "Added to each access to a remote node"};
 
 const report::Metric busy_share{report::Section::occupancy, "memory_busy_percent", "%",
                                 "Memory bandwidth in use, background traffic included"};

@@ -12,7 +12,10 @@ using report::Metric;
 using report::Section;
 
 const config::Size buffer_size{
-    "nic.rx_buffer", "262016", {"64KiB", "1GiB"}, "Input buffer; a packet that finds it full is dropped; the default is a ConnectX port's"};
+    "nic.rx_buffer",
+    "262016",
+    {"64KiB", "1GiB"},
+    "Input buffer; a packet that finds it full is dropped; the default is a ConnectX port's"};
 const config::Count pipeline{
     "nic.rx_pipeline", "16", {"1", "4096"}, "Received packets that may be with the DMA engine at once"};
 
@@ -52,7 +55,8 @@ Time RxPath::ready_for(const device::Ring* ring, const trace::Operation& packet)
         room_wanted_ = true;
         return never;
     }
-    return last_arrival_ + wire_.time_for(packet.size);
+    // The first packet may have set out before time 0.
+    return used_ ? last_arrival_ + wire_.time_for(packet.size) : Time{};
 }
 
 trace::Flags RxPath::receive(device::Ring& ring, const trace::Operation& packet) {

@@ -12,8 +12,11 @@ const config::Enum<Invalidator::Hint> hint{"invalidation.hint",
                                            {"never", "unless-reclaimed", "always"},
                                            "When a page invalidation lets the PTcaches keep their entries; "
                                            "always is unsafe if a table is reclaimed"};
-const config::Enum<Tables> tables{"host.page_tables", "second-level", {"second-level", "first-level"},
-    "The kind of page table, which is first-level on hardware with scalable mode; there Linux has always sent the hint"};
+const config::Enum<Tables> tables{"host.page_tables",
+                                  "second-level",
+                                  {"second-level", "first-level"},
+                                  "The kind of page table, which is first-level on hardware with scalable "
+                                  "mode; there Linux has always sent the hint"};
 const config::Flag drain{"invalidation.drain", true,
                          "Whether the wait also covers DMA that was translated already"};
 const config::Count max_mask{
@@ -42,7 +45,8 @@ const report::Metric spin_share{
 
 Invalidator::Invalidator(const config::Config& config, Timeline& timeline)
     : timeline_(timeline),
-      hint_(std::max(config[hint], config[tables] == Tables::first_level ? Hint::unless_reclaimed : Hint::never)),
+      hint_(std::max(config[hint],
+                     config[tables] == Tables::first_level ? Hint::unless_reclaimed : Hint::never)),
       drain_(config[drain] ? trace::flag::drain : 0),
       max_mask_(config[max_mask]),
       submit_cycles_(config[submit_cycles]),

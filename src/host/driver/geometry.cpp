@@ -67,7 +67,8 @@ Geometry::Geometry(const config::Config& config, std::uint32_t channels, const c
     refill_batch = config.find(refill_size).value_or(refill_batch);
 
     // Otherwise the ring could be too empty for a frame, and still too full to be refilled.
-    const std::uint64_t kept = divide_up(largest_frame(), descriptor_pages > 1 ? capacity : smallest_buffer) + 1;
+    const std::uint64_t kept =
+        divide_up(largest_frame(), descriptor_pages > 1 ? capacity : smallest_buffer) + 1;
     if (refill_batch + kept > rx_descriptors) {
         config.reject({&refill_size, &size},
                       fmt::format("the ring has {} descriptors, so the batch can be at most {}",

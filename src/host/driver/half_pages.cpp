@@ -48,7 +48,8 @@ private:
         const Mapping block{buffer.iova & ~half_, buffer.phys & ~half_, 2 * half_, buffer.client};
         co_await kernel_.dma.unmap(core, std::span(&block, 1));
         retired_.push(block.phys);
-        while (!retired_.empty() && !is_held(retired_.front())) kernel_.memory.free(retired_.take(), 2 * half_);
+        while (!retired_.empty() && !is_held(retired_.front()))
+            kernel_.memory.free(retired_.take(), 2 * half_);
     }
 
     bool is_held(Address block) const {

@@ -10,7 +10,8 @@ constexpr Bytes copied_bytes = 256;
 
 }  // namespace
 
-const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names, "Where Rx pages come from"};
+const config::Name buffer_source{"driver.buffers", "page-cache", BufferSources::names,
+                                 "Where Rx pages come from"};
 
 RxQueue::RxQueue(const config::Config& config, Kernel& kernel, const Geometry& geometry, std::uint32_t ring)
     : kernel_(kernel),
@@ -34,7 +35,8 @@ Task RxQueue::close(Core& core) {
 }
 
 bool RxQueue::has_room_for(const Packet& frame) const {
-    return kernel_.timeline.hardware_is_ready_for({.op = Op::packet, .ring = port_.id(), .size = frame.frame_size()});
+    return kernel_.timeline.hardware_is_ready_for(
+        {.op = Op::packet, .ring = port_.id(), .size = frame.frame_size()});
 }
 
 void RxQueue::arrive(const Packet& frame) {

@@ -23,13 +23,13 @@ Path::Path(const config::Config& config, Timeline& timeline, Towards towards,
            std::function<void(const Packet&)> arrive)
     : timeline_(timeline),
       segment_(segment_size(config)),
+      towards_(towards),
       first_link_(config),
       second_link_(config),
       delay_(config[delay]),
       arrive_(std::move(arrive)),
       under_way_(timeline) {
-    device::Wire& peers = towards == Towards::host ? first_link_ : second_link_;
-    peers.rate = config.find(peer_rate).value_or(peers.rate);
+    peers_link().rate = config.find(peer_rate).value_or(peers_link().rate);
     marks_from_ = second_link_.rate.time_for(config[ecn_threshold]);
     drops_from_ = second_link_.rate.time_for(config[switch_buffer]);
     timeline.spawn(deliver());
@@ -47,6 +47,7 @@ void Path::forward(Packet frame) {
     const Time queued = std::max(Time{}, second_link_free_at_ - at_switch);
     first_link_free_at_ = at_switch;
     ++counts_.frames;
+    counts_.peers_link_busy += peers_link().time_for(frame.frame_size());
     if (queued >= drops_from_) {
         ++counts_.dropped;
         return;
@@ -73,6 +74,7 @@ Task Path::wait_for_room(const Packet& frame) {
     co_await timeline_.until(last_arrival_ + on_the_wire);
     while (!has_room_(frame)) {
         co_await timeline_.until(timeline_.now() + on_the_wire);
+        counts_.paused += on_the_wire;
         second_link_free_at_ = std::max(second_link_free_at_, timeline_.now() + backlog_ - delay_);
     }
     last_arrival_ = timeline_.now();

@@ -16,6 +16,8 @@ public:
         std::uint64_t frames = 0;
         std::uint64_t marked = 0;
         std::uint64_t dropped = 0;
+        Time peers_link_busy{};
+        Time paused{};
     };
 
     Path(const config::Config& config, Timeline& timeline, Towards towards,
@@ -29,12 +31,14 @@ public:
     Counts& counts() { return counts_; }
 
 private:
+    device::Wire& peers_link() { return towards_ == Towards::host ? first_link_ : second_link_; }
     void forward(Packet frame);
     Task deliver();
     Task wait_for_room(const Packet& frame);
 
     Timeline& timeline_;
     Bytes segment_;
+    Towards towards_;
     device::Wire first_link_;
     device::Wire second_link_;
     Time delay_;

@@ -26,7 +26,9 @@ public:
 
     /// It is kept here, since the stack may let go of a page when its pool is gone.
     Mailbox& add_mailbox() { return mailboxes_.emplace_back(); }
-    void post_when_let_go(Address held_page, Mailbox& mailbox) { uses_[index_of(held_page)].mailbox = &mailbox; }
+    void post_when_let_go(Address held_page, Mailbox& mailbox) {
+        uses_[index_of(held_page)].mailbox = &mailbox;
+    }
 
 private:
     friend class HeldPages;

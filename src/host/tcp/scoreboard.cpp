@@ -87,7 +87,9 @@ void Scoreboard::give_up_on_all() {
 }
 
 void Scoreboard::give_up_on_last() {
-    give_up_on(tail() - 1);
+    std::uint64_t last = tail() - 1;
+    while (segments_[last].state == State::delivered) --last;
+    give_up_on(last);
 }
 
 }  // namespace iommusim::host::tcp

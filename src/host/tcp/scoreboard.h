@@ -36,6 +36,7 @@ public:
     /// next one will be, or `never`.
     Time find_losses(Time now, Time patience);
     void give_up_on_all();
+    /// The last that has not arrived. There must be one.
     void give_up_on_last();
 
 private:

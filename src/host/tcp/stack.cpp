@@ -50,7 +50,7 @@ bool Stack::enqueue_output(Core& core, Socket& socket) {
         core.charge(send_cycles_);
     }
     // Held-back duplicate ACKs have a timer that is finer than the tick.
-    if (socket.receiver.ack_due() <= now + settings_.sack_delay)
+    if (socket.receiver.ack_due() <= now + std::min(settings_.sack_delay, settings_.tick))
         schedule_timer(socket, socket.receiver.ack_due());
     return any;
 }

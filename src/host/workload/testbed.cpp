@@ -12,7 +12,9 @@ namespace {
 using report::Metric;
 using report::Section;
 
-const config::Flag pauses{"nic.pause", false, "Link-level pause: the switch holds back what the NIC has no room for, instead of the NIC's dropping it"};
+const config::Flag pauses{
+    "nic.pause", false,
+    "Link-level pause: the switch holds back what the NIC has no room for, instead of the NIC's dropping it"};
 
 struct Percentile {
     Percentile(double its_share, const std::string& name, const std::string& title)
@@ -39,6 +41,12 @@ const Metric marked_share{Section::software, "tcp_switch_mark_percent", "%",
                           "Packets that the switch marked"};
 const Metric switch_drop_share{Section::software, "tcp_switch_drop_percent", "%",
                                "Packets that the switch dropped"};
+const Metric flow_count{Section::software, "tcp_flows", "flows",
+                        "Connections of the kind and direction that has most"};
+const Metric peer_wire_share{Section::software, "tcp_peer_wire_percent", "%",
+                             "Load on the far host's link, in its busier direction"};
+const Metric paused_share{Section::software, "tcp_paused_percent", "%",
+                          "Time in which the NIC had paused the switch"};
 const Metric peer_load{Section::software, "cpu_peer_busiest_percent", "%",
                        "Busy time of the far host's busiest core"};
 
@@ -63,13 +71,15 @@ Testbed::Testbed(const config::Config& config, Kernel& kernel, const std::vector
       peer_cpu_(config, timeline_),
       peer_stack_(config, timeline_),
       peer_nic_(config, timeline_, to_host_) {
-    if (config[pauses]) to_host_.pause_unless([this](const Packet& frame) { return driver_.has_room_for(frame); });
+    if (config[pauses])
+        to_host_.pause_unless([this](const Packet& frame) { return driver_.has_room_for(frame); });
     for (const Traffic& each : traffic) add(config, groups_.emplace_back(each));
 }
 
 void Testbed::add(const config::Config& config, Group& group) {
     const Traffic& traffic = group.traffic;
     const std::uint32_t first = std::exchange(channels_used_, channels_used_ + traffic.cores);
+    most_connections_ = std::max<std::uint64_t>(most_connections_, traffic.connections);
     std::vector<PeerNic::Channel*> peers(traffic.cores);
     for (std::uint32_t index = 0; index < traffic.cores; ++index) {
         peers[index] = &peer_nic_.add_channel(config, peer_cpu_.add_core(true), peer_stack_);
@@ -100,7 +110,9 @@ void Testbed::start_groups(bool ageing) {
 }
 
 Task Testbed::offer_load(const Group& group, BitRate rate) {
-    const Bytes bytes = stack_.settings().tso_segments * stack_.settings().segment;
+    // A packet at a time, but not more often than each microsecond.
+    const Bytes bytes = std::max(stack_.settings().tso_segments * stack_.settings().segment,
+                                 static_cast<Bytes>(rate.bits_per_second / 8e6));
     while (true) {
         for (const Writer& writer : group.writers) {
             writer.process.offer(writer.connection, bytes);
@@ -147,6 +159,10 @@ void Testbed::report_latency(const report::Window& window, report::Metrics& metr
 void Testbed::report_transport(const report::Window& window, report::Metrics& metrics) {
     const std::uint64_t timeouts = stack_.counts().timeouts + peer_stack_.counts().timeouts;
     const std::uint64_t frames = to_host_.counts().frames + to_peer_.counts().frames;
+    const Time peer_wire = std::max(to_host_.counts().peers_link_busy, to_peer_.counts().peers_link_busy);
+    metrics.set(peer_wire_share, window.percent_of_time(std::min(peer_wire, window.length())));
+    metrics.set(paused_share, window.percent_of_time(std::min(to_host_.counts().paused, window.length())));
+    metrics.set(flow_count, most_connections_);
     metrics.set(timeout_count, timeouts);
     metrics.set(merged_mean, ratio(stack_.counts().data_frames, stack_.counts().merged_packets));
     metrics.set(marked_share, percent(to_host_.counts().marked + to_peer_.counts().marked, frames));

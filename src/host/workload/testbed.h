@@ -73,6 +73,7 @@ private:
 
     std::deque<Group> groups_;
     std::uint32_t channels_used_ = 0;
+    std::uint64_t most_connections_ = 0;
     std::vector<std::string> warnings_;
 };
 

@@ -8,6 +8,7 @@ namespace {
 enum class Role : std::uint8_t { server, client };
 
 constexpr std::uint64_t most_flows = 65536;
+constexpr std::uint64_t most_requests = 4194304;
 
 const config::Range cycle_range{"0", "1000000000"};
 const config::Count core_count{
@@ -59,6 +60,10 @@ const config::Size rpc_size{
     "auto",
     {"1", "1GiB"},
     "Adds one RPC at a time on a core of its own, with this request and reply; auto adds none"};
+const config::Number rpc_byte_cost{"workload.rpc_cycles_per_byte",
+                                   "0",
+                                   {"0", "1000"},
+                                   "Each end's own work on each byte of that RPC that it reads or writes"};
 
 /// The same traffic in each direction. `describe` is given the end that sends the data, and the
 /// end that receives it.
@@ -109,12 +114,15 @@ void add_requests(const config::Config& config, std::vector<Traffic>& all) {
         client.cycles_per_byte = config[client_byte_cost];
         client.requests = config[depth];
         traffic.connections = connections_for_requests(config);
+        if (std::uint64_t{traffic.connections} * client.requests > most_requests)
+            config.reject({&flow_count, &depth}, "at most 4194304 requests may be outstanding");
     });
 }
 
 /// As netperf's TCP_RR, asked from the simulated host. The ageing's losses would only leave it stalled.
-Traffic rpc(Bytes size) {
-    const Behaviour server{.incoming = size, .outgoing = size, .io_size = size};
+Traffic rpc(const config::Config& config, Bytes size) {
+    const Behaviour server{
+        .incoming = size, .outgoing = size, .io_size = size, .cycles_per_byte = config[rpc_byte_cost]};
     Traffic traffic{.host = server, .peer = server, .ages = false};
     traffic.host.requests = 1;
     return traffic;
@@ -124,7 +132,7 @@ std::vector<Traffic> traffic_of(const config::Config& config, bool streams, bool
     std::vector<Traffic> all;
     if (streams) add_streams(config, all);
     if (requests) add_requests(config, all);
-    if (const auto size = config.find(rpc_size)) all.push_back(rpc(*size));
+    if (const auto size = config.find(rpc_size)) all.push_back(rpc(config, *size));
     if (all.empty()) config.reject({&rpc_size, &workload_kind}, "give the RPC a size, such as 128");
     return all;
 }

@@ -1,0 +1,26 @@
+#include "hardware/steadiness.h"
+
+namespace iommusim::hardware {
+namespace {
+
+/// A drift of less than this share of the throughput is none.
+constexpr double negligible_drift = 0.02;
+/// With a wider confidence interval than this share of it, noise could hide any drift.
+constexpr double widest_interval = 0.25;
+
+const report::Metric interval_width{
+    report::Section::result, "throughput_ci95_gbps", "Gb/s",
+    "Half the width of throughput's 95% confidence interval, from eight parts of the window"};
+const report::Metric steadiness{report::Section::result, "steady_state", "",
+                                "Whether throughput is known to 25%, and was the same in both halves of the "
+                                "window, within its noise or 2%"};
+
+}  // namespace
+
+void report_steadiness(const BatchMeans& throughput, report::Metrics& metrics) {
+    metrics.set(interval_width, throughput.half_width());
+    metrics.set(steadiness, Value{!throughput.drifts(negligible_drift) &&
+                                  throughput.half_width() < widest_interval * throughput.mean()});
+}
+
+}  // namespace iommusim::hardware
