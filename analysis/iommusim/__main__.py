@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from iommusim.calibration.command import add_calibrate
+from iommusim.capture import add_capture
 from iommusim.errors import InputError, SimulationError
 from iommusim.options import read_overrides
 from iommusim.program import Program
@@ -98,6 +99,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add_validate(commands.add_parser("validate"))
     add_calibrate(commands.add_parser("calibrate"))
+    add_capture(commands.add_parser("capture"))
     return parser
 
 
