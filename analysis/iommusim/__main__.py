@@ -11,6 +11,7 @@ from pathlib import Path
 from iommusim.calibration.command import add_calibrate
 from iommusim.capture import add_capture
 from iommusim.errors import InputError, SimulationError
+from iommusim.hosts.command import add_diagnose
 from iommusim.options import read_overrides
 from iommusim.program import Program
 from iommusim.sweeps.document import load
@@ -100,6 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     add_validate(commands.add_parser("validate"))
     add_calibrate(commands.add_parser("calibrate"))
     add_capture(commands.add_parser("capture"))
+    add_diagnose(commands.add_parser("diagnose"))
     return parser
 
 

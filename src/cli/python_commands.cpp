@@ -13,6 +13,7 @@ const std::map<std::string, std::string>& python_commands() {
     static const std::map<std::string, std::string> commands{
         {"calibrate", "Fit a platform's parameters to measured points, and write a preset"},
         {"capture", "Record this host's IOMMU events, counters and settings in a bundle"},
+        {"diagnose", "Match a captured host, name its bottleneck, and rank remedies"},
         {"report", "Draw one run's JSON report in depth, or a sweep's folder again"},
         {"sweep", "Simulate many points, and write their results and a report"},
         {"validate", "Run the published experiments, and compare with what was measured"},

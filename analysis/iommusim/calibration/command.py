@@ -2,17 +2,18 @@
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from iommusim.calibration.base import Base, point_settings, read_base
 from iommusim.calibration.parameter import Parameter, read_parameters
 from iommusim.calibration.preset import preset_text
+from iommusim.calibration.sources import read_source
 from iommusim.calibration.tables import as_json, as_table, as_values_csv
 from iommusim.calibration.targets import DEFAULT_FLOOR, Target, read_targets
 from iommusim.errors import InputError, Location, warn
 from iommusim.files import write_whole
-from iommusim.measurements.csv_file import read_measurements
 from iommusim.measurements.experiment import check_metrics
 from iommusim.measurements.measurement import is_yaml_path
 from iommusim.measurements.selector import parse_selector, select_all, select_any
@@ -28,9 +29,11 @@ DEFAULT_FOLDER = Path("results/calibration")
 _FORMATS = {"table": as_table, "json": as_json, "csv": as_values_csv}
 
 
-def _read_inputs(program: Program, arguments: argparse.Namespace) -> tuple[list[Target], list[Suite]]:
+def _read_inputs(
+    program: Program, arguments: argparse.Namespace, scratch: Path
+) -> tuple[list[Target], list[Suite]]:
     only = [parse_selector("--only", each) for each in arguments.only]
-    chosen = select_all(only, read_measurements(arguments.points))
+    chosen = select_all(only, read_source(program, arguments.points, arguments.config, scratch))
     left_out = select_any([parse_selector("--leave-out", each) for each in arguments.leave_out], chosen)
     check_metrics(program, chosen)
     needs_suites = not all(is_yaml_path(each.experiment) for each in chosen)
@@ -60,10 +63,15 @@ def _warn_of_surprises(parameters: Sequence[Parameter], base: Base) -> None:
 
 
 def _calibrate(arguments: argparse.Namespace) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _fit_and_write(arguments, Path(scratch))
+
+
+def _fit_and_write(arguments: argparse.Namespace, scratch: Path) -> int:
     from iommusim.calibration.fit import Fitter  # SciPy is slow to import, and other commands do without it.
 
     program, jobs, overrides = Program(), job_count(arguments.jobs), read_overrides(arguments.set)
-    targets, suites = _read_inputs(program, arguments)
+    targets, suites = _read_inputs(program, arguments, scratch)
     with program.resolver() as resolve:
         planner = Planner(program, resolve)
         # First, because these errors name the measurement's line.
@@ -93,7 +101,8 @@ def _calibrate(arguments: argparse.Namespace) -> int:
 def add_calibrate(parser: argparse.ArgumentParser) -> None:
     parser.description = "Fit a platform's parameters to measured points. Run it again to continue."
     parser.set_defaults(action=_calibrate)
-    parser.add_argument("points", type=Path, metavar="POINTS.csv")
+    parser.add_argument("points", type=Path, metavar="POINTS.csv|BUNDLE|PCM-IIO.csv")
+    parser.add_argument("--config", type=Path, metavar="RUN.yaml", help="what ran while pcm-iio counted")
     parser.add_argument(
         "--fit",
         action="append",

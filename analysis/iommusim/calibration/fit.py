@@ -71,6 +71,7 @@ class Fitter:
         return Fit(
             values=dict(zip(self._parameters, best[0], strict=True)),
             without_effect=[each.name for each in self._parameters if each.name not in search.influential],
+            unpinned=search.unpinned,
             comparisons=list(map(Comparison, self._targets, before, after)),
             trials=len(search.tried),
             has_converged=search.has_converged,

@@ -1,7 +1,5 @@
 """The preset that a fit writes. It needs no other file."""
 
-import json
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +8,7 @@ from iommusim.calibration.base import Base
 from iommusim.calibration.result import Fit
 from iommusim.calibration.tables import summary
 from iommusim.program import Key
-from iommusim.reports.text import one_line
+from iommusim.reports.text import one_line, yaml_entry
 from iommusim.sweeps.document import fold
 
 # These describe a run and not a machine.
@@ -25,11 +23,6 @@ def _comment(text: str, indent: str = "") -> list[str]:
         subsequent_indent=f"# {indent * 2}",
         break_on_hyphens=False,
     )
-
-
-def _entry(name: str, text: str, note: str = "") -> str:
-    value = text if re.fullmatch(r"[\w.][\w./+-]*", text) else json.dumps(text)
-    return f"{name}: {value}" + (f"  # {one_line(note)}" if note else "")
 
 
 def _points(fit: Fit, is_left_out: bool) -> Iterator[str]:
@@ -54,9 +47,11 @@ def preset_text(fit: Fit, base: Base, overrides: Sequence[Key], source: Path) ->
 
     for parameter, value in fit.values.items():
         note = f"fitted within {parameter.describe_range()} to {source.name}; was {parameter.current}"
+        if parameter.name in fit.unpinned:
+            note += "; the data do not pin it down"
         if parameter.name in fit.without_effect:
             note = f"not fitted: it changed nothing within {parameter.describe_range()}"
-        lines.append(_entry(parameter.name, parameter.key(value).text, note))
+        lines.append(yaml_entry(parameter.name, parameter.key(value).text, note))
 
     fitted = {parameter.name for parameter in fit.values}
     given = [
@@ -64,7 +59,9 @@ def preset_text(fit: Fit, base: Base, overrides: Sequence[Key], source: Path) ->
         for name in dict.fromkeys(fold(key.name) for key in overrides)
         if "." in name and name.partition(".")[0] not in RUN_SECTIONS and name not in fitted
     ]
-    lines += [_entry(name, base.points[0][name].text, "given with --set") for name in given]
-    if kept := [_entry(name, each.text) for name, each in base.own.items() if name not in (*fitted, *given)]:
+    lines += [yaml_entry(name, base.points[0][name].text, "given with --set") for name in given]
+    if kept := [
+        yaml_entry(name, each.text) for name, each in base.own.items() if name not in (*fitted, *given)
+    ]:
         lines += ["", *_comment(f"As in {platform}, which gives their sources."), *kept]
     return "\n".join(lines) + "\n"

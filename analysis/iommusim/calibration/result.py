@@ -20,6 +20,7 @@ class Comparison:
 class Fit:
     values: dict[Parameter, float]
     without_effect: list[str]
+    unpinned: list[str]
     comparisons: list[Comparison]
     trials: int
     has_converged: bool

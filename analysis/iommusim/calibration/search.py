@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, lsq_linear
 
 from iommusim.calibration.parameter import Parameter
 
@@ -28,6 +28,8 @@ DAMPING = 0.02
 """The residual that crossing a whole range costs, so that noise does not move a key that hardly matters."""
 OUTLIER = 0.1
 """Beyond this a residual counts linearly, so that one value which cannot fit does not decide the rest."""
+LEAST_EVIDENCE = 0.1
+"""A key is pinned down if crossing its range leaves this residual, whatever the other keys do about it."""
 
 
 def cost(residuals: Vector) -> float:
@@ -49,6 +51,8 @@ class Search:
         self.has_converged = False
         self.influential: set[str] = set()
         """The keys that were seen to change a residual."""
+        self.unpinned: list[str] = []
+        """The keys that the residuals say too little about."""
 
     def best(self) -> tuple[Values, Vector] | None:
         """Of equals the earliest, so that a key without effect stays as it was."""
@@ -62,6 +66,11 @@ class Search:
             slopes = self._slopes(*before, direction * step)
             self._try([self._move(*before, slopes, reach * step) for reach in REACHES])
             if step == FIRST_STEP:
+                self.unpinned = [
+                    each.name
+                    for index, each in enumerate(self._parameters)
+                    if _evidence(slopes, index) < LEAST_EVIDENCE
+                ]
                 self._look_past_plateaus()
             on_round(self)
             after = self.best() or before
@@ -135,6 +144,12 @@ class Search:
                     values[index] = self._parameters[index].value_at(origin[index] + move)
             free = [index for index in free if discrete and index not in discrete]
         return tuple(values)
+
+
+def _evidence(slopes: Vector, index: int) -> float:
+    """The part of one parameter's effect that no move of the others within their ranges can mimic."""
+    own, others = slopes[:, index], np.delete(slopes, index, axis=1)
+    return float(np.linalg.norm(lsq_linear(others, own, bounds=(-1, 1)).fun if others.size else own))
 
 
 def _replaced(values: Values, index: int, value: float) -> Values:

@@ -2,6 +2,7 @@
 
 import json
 
+from iommusim.calibration.parameter import Parameter
 from iommusim.calibration.result import Comparison, Fit
 from iommusim.measurements.measurement import COORDINATES
 from iommusim.reports.text import Record, aligned, as_csv, number, percent
@@ -33,22 +34,25 @@ def _cells(comparison: Comparison) -> list[str]:
     return [*measurement.point(), measurement.metric, number(measurement.value), *numbers]
 
 
+def _note(fit: Fit, parameter: Parameter) -> str:
+    if parameter.name in fit.without_effect:
+        return "had no effect on the fitted values"
+    if parameter.name in fit.unpinned:
+        return "not pinned down: it matters too little, or other keys can make up for it"
+    return "at an end of its range" if fit.values[parameter] in (parameter.low, parameter.high) else ""
+
+
 def _parameter_records(fit: Fit) -> list[dict[str, str]]:
-    records = []
-    for parameter, value in fit.values.items():
-        note = "at an end of its range" if value in (parameter.low, parameter.high) else ""
-        records.append(
-            {
-                "key": parameter.name,
-                "range": parameter.describe_range(),
-                "before": parameter.current,
-                "after": parameter.key(value).text,
-                "note": "had no effect on the fitted values"
-                if parameter.name in fit.without_effect
-                else note,
-            }
-        )
-    return records
+    return [
+        {
+            "key": parameter.name,
+            "range": parameter.describe_range(),
+            "before": parameter.current,
+            "after": parameter.key(value).text,
+            "note": _note(fit, parameter),
+        }
+        for parameter, value in fit.values.items()
+    ]
 
 
 def _value_records(fit: Fit) -> list[Record]:

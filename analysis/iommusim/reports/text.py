@@ -1,7 +1,8 @@
-"""Tables for a terminal, a spreadsheet and Markdown. A user's text stays text in each."""
+"""Text for a terminal, a spreadsheet, Markdown and YAML. A user's text stays text in each."""
 
 import csv
 import io
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -42,6 +43,11 @@ def as_csv(records: Sequence[Record]) -> str:
     for record in records:
         writer.writerow(guard(cell) if isinstance(cell, str) else cell for cell in map(record.get, columns))
     return buffer.getvalue()
+
+
+def yaml_entry(name: str, text: str, note: str = "") -> str:
+    value = text if re.fullmatch(r"[\w.][\w./+-]*", text) else json.dumps(text)
+    return f"{name}: {value}" + (f"  # {one_line(note)}" if note else "")
 
 
 def markdown_text(text: str) -> str:

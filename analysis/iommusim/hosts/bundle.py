@@ -1,0 +1,67 @@
+"""The folder that `iommusim capture` writes."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from iommusim.errors import InputError, Location
+from iommusim.files import read_text
+
+FORMAT = "iommusim-bundle"
+FORMAT_VERSION = 1
+
+
+class JsonFile:
+    """An object whose values are checked as they are asked for. One that is absent or null is None."""
+
+    def __init__(self, path: Path) -> None:
+        self.where = Location(str(path))
+        try:
+            self._values: dict[str, Any] = json.loads(read_text(path))
+        except json.JSONDecodeError as error:
+            raise InputError.at(Location(str(path), error.lineno), f"not valid JSON: {error.msg}") from None
+        if not isinstance(self._values, dict):
+            raise InputError.at(self.where, "expected a JSON object")
+
+    def text(self, name: str) -> str | None:
+        value = self._values.get(name)
+        if value is not None and not isinstance(value, str):
+            raise InputError.at(self.where, f"{name} must be a text")
+        return value
+
+    def number(self, name: str) -> float | None:
+        value = self._values.get(name)
+        if value is not None and not (type(value) in (int, float) and 0 <= value < 2**64):
+            raise InputError.at(self.where, f"{name} must be a number of 0 or more")
+        return value
+
+    def required_number(self, name: str) -> float:
+        value = self.number(name)
+        if value is None:
+            raise InputError.at(self.where, f"{name} is missing")
+        return value
+
+
+class Bundle:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        if not (folder / "manifest.json").is_file():
+            raise InputError.at(Location(str(folder)), "not a bundle; `iommusim capture` makes one")
+        self.manifest = self.json("manifest.json")
+        if self.manifest.text("format") != FORMAT:
+            raise InputError.at(self.manifest.where, f"the format is not {FORMAT}")
+        if (version := self.manifest.required_number("format_version")) != FORMAT_VERSION:
+            cause = f"format version {version:g} needs a newer iommusim; this one reads {FORMAT_VERSION}"
+            raise InputError.at(self.manifest.where, cause)
+        self.seconds = self.manifest.required_number("seconds")
+        if self.seconds == 0:
+            raise InputError.at(self.manifest.where, "seconds must be above 0")
+        self.host = self.json("host.json")
+
+    def json(self, name: str) -> JsonFile:
+        return JsonFile(self.folder / name)
+
+    def text(self, name: str) -> str:
+        """Empty if the host could not give the file."""
+        path = self.folder / name
+        return "\n".join(read_text(path).splitlines()) if path.exists() else ""
