@@ -1,22 +1,30 @@
 #include "cli/inputs.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "cli/console.h"
 #include "config/run_file.h"
+#include "sim/replay.h"
 
 namespace iommusim::cli {
 
 Inputs::Inputs(const Arguments& arguments, const std::optional<std::string>& run_file,
                config::Assignments defaults)
     : assignments(std::move(defaults)) {
-    if (run_file) {
-        config::RunFile file = config::read_run_file(*run_file);
-        assignments.insert(assignments.end(), file.assignments.begin(), file.assignments.end());
-        files = std::move(file.files);
-    }
+    if (run_file) add_run_file(*run_file);
     for (const std::string& argument : arguments.all("--set"))
         assignments.push_back(config::parse_override(argument));
+}
+
+void Inputs::add_run_file(const std::string& path, const Location& named_at) {
+    const config::RunFile file = config::read_run_file(path, named_at);
+    assignments.insert(assignments.end(), file.assignments.begin(), file.assignments.end());
+    files.insert(files.end(), file.files.begin(), file.files.end());
+}
+
+void Inputs::start_from(const trace::Header& header) {
+    assignments = sim::replay_keys(header, assignments, files.empty());
 }
 
 config::Config Inputs::resolve() {
@@ -24,6 +32,26 @@ config::Config Inputs::resolve() {
     files.insert(files.end(), config.files().begin(), config.files().end());
     for (const std::string& warning : config.warnings()) warn(warning);
     return config;
+}
+
+Option counters_option() {
+    return {"--counters", "FOLDER",
+            "The NIC's counters from before and after a capture, to check its coverage"};
+}
+
+std::optional<trace::NicTraffic> nic_traffic(const Arguments& arguments, const trace::Header& header) {
+    const std::optional<std::string> folder = arguments.find("--counters");
+    if (!folder) {
+        std::error_code error;
+        if (!std::filesystem::is_directory(arguments["TRACE"], error)) return std::nullopt;
+        return trace::read_nic_traffic(arguments["TRACE"]);
+    }
+    if (!header.from_capture)
+        throw InputError({"--counters"}, "this trace is no capture, so it holds all of its traffic");
+    if (const auto traffic = trace::read_nic_traffic(*folder)) return traffic;
+    throw InputError({*folder},
+                     "it holds no counters; it needs counters-before.json and counters-after.json from "
+                     "'iommusim capture', or ethtool-S-before.txt and ethtool-S-after.txt from 'ethtool -S'");
 }
 
 void warn_of_unused_keys(const config::Config& config, const config::Config& baseline) {

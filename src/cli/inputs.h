@@ -6,13 +6,21 @@
 
 #include "cli/command.h"
 #include "iommusim/config/config.h"
+#include "trace/coverage.h"
+#include "trace/stream.h"
 
 namespace iommusim::cli {
 
 /// A command's keys, in rising precedence: `defaults`, a run file, and each `--set`.
 struct Inputs {
+    Inputs() = default;
     Inputs(const Arguments& arguments, const std::optional<std::string>& run_file,
            config::Assignments defaults = {});
+
+    /// `named_at` is where the path was written, if not on the command line.
+    void add_run_file(const std::string& path, const Location& named_at = {});
+    /// Puts a replay's own keys below the others. A run file takes the place of those stored in the trace.
+    void start_from(const trace::Header& header);
 
     /// Also prints its warnings, and adds the preset files that it opened to `files`.
     config::Config resolve();
@@ -21,6 +29,10 @@ struct Inputs {
     /// No output may replace one of these.
     std::vector<std::string> files;
 };
+
+Option counters_option();
+/// The counters that `--counters` names, or else those of the bundle that TRACE is, if it has any.
+std::optional<trace::NicTraffic> nic_traffic(const Arguments& arguments, const trace::Header& header);
 
 /// Warns of the keys that the user changed from `baseline` and that nothing has read.
 void warn_of_unused_keys(const config::Config& config, const config::Config& baseline);

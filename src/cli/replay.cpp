@@ -7,35 +7,24 @@
 namespace iommusim::cli {
 namespace {
 
-report::Report simulate(trace::TraceFile& trace, const config::Config& config, TimelineFiles& files) {
+report::Report simulate(trace::TraceFile& trace, const config::Config& config,
+                        const std::optional<trace::NicTraffic>& nic, TimelineFiles& files) {
     ProgressBar bar("replay");
-    return sim::replay(trace, config, std::ref(bar), files.timeline());
-}
-
-/// A run file is given for its hardware, and nearly every one names a protection too.
-void pass_over_protection_of_run_file(const trace::Header& header, Inputs& inputs) {
-    const config::Config config(inputs.assignments);
-    const Location where = config.setting(config::protection).where;
-    if (where.line == 0 || sim::keeps_protection(header, config)) return;
-    warn(where.to_string() +
-         ": protection has no effect here; a replay keeps the trace's own addresses and invalidations");
-    std::erase_if(inputs.assignments, [&](const config::Assignment& each) {
-        return each.key == config::protection.key() && each.where.line > 0;
-    });
+    return sim::replay(trace, config, nic, std::ref(bar), files.timeline());
 }
 
 void replay(const Arguments& arguments) {
     const report::Format format = arguments.format();
     trace::TraceFile trace(arguments["TRACE"]);
-    const auto run_file = arguments.find("--config");
-    Inputs inputs(arguments, run_file, sim::replay_defaults(trace.header(), !run_file));
-    pass_over_protection_of_run_file(trace.header(), inputs);
+    const auto nic = nic_traffic(arguments, trace.header());
+    Inputs inputs(arguments, arguments.find("--config"));
+    inputs.start_from(trace.header());
     const config::Config config = inputs.resolve();
     inputs.files.push_back(arguments["TRACE"]);
     TimelineFiles files(arguments, config, inputs.files);
-    const report::Report report = simulate(trace, config, files);
+    const report::Report report = simulate(trace, config, nic, files);
     files.commit();
-    warn_of_unused_keys(config, config::Config(sim::replay_defaults(trace.header())));
+    warn_of_unused_keys(config, config::Config(sim::replay_keys(trace.header())));
     print_report(report, format);
 }
 
@@ -43,7 +32,8 @@ const Command command{
     "replay",
     "Simulate a trace or a host's capture",
     {trace_argument(),
-     {"--config", "RUN", "A run file for the hardware, in place of the keys stored in the trace"},
+     {"--config", "RUN", "A run file for the hardware and the protection, in place of the trace's keys"},
+     counters_option(),
      set_option(),
      format_option(),
      timeline_option(),

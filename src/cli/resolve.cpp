@@ -9,9 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/command.h"
 #include "cli/console.h"
-#include "config/run_file.h"
+#include "cli/inputs.h"
 #include "sim/replay.h"
 
 namespace iommusim::cli {
@@ -19,32 +18,29 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-config::RunFile merge_layers(const Json& layers) {
-    config::RunFile merged;
+Inputs merge_layers(const Json& layers) {
+    Inputs inputs;
     for (const Json& layer : layers) {
         const Location where{layer.at("source"), layer.at("line")};
-        if (!layer.contains("file")) {
-            merged.assignments.push_back({layer.at("key"), layer.at("text"), where});
-            continue;
+        if (layer.contains("file")) {
+            inputs.add_run_file(layer.at("file"), where);
+        } else {
+            inputs.assignments.push_back({layer.at("key"), layer.at("text"), where});
         }
-        const config::RunFile file = config::read_run_file(layer.at("file"), where);
-        merged.assignments.insert(merged.assignments.end(), file.assignments.begin(), file.assignments.end());
-        merged.files.insert(merged.files.end(), file.files.begin(), file.files.end());
     }
-    return merged;
+    return inputs;
 }
 
-config::Config checked_config(const Json& request, const config::RunFile& given) {
+config::Config checked_config(const Json& request, Inputs inputs) {
     if (request.at("trace").is_null()) {
-        config::Config config(given.assignments);
+        config::Config config(inputs.assignments);
         sim::check_run(config);
         return config;
     }
-    const trace::TraceFile trace(request.at("trace"));
-    config::Assignments assignments = sim::replay_defaults(trace.header(), given.files.empty());
-    assignments.insert(assignments.end(), given.assignments.begin(), given.assignments.end());
-    config::Config config(assignments);
-    sim::check_replay(trace.header(), config);
+    trace::TraceFile trace(request.at("trace"));
+    inputs.start_from(trace.header());
+    config::Config config(inputs.assignments);
+    sim::check_replay(trace, config);
     return config;
 }
 

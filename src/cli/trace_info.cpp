@@ -1,26 +1,249 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "report/json.h"
+#include "report/table.h"
 #include "trace/files.h"
+#include "trace/profile.h"
+#include "trace/reuse.h"
 #include "trace/summary.h"
 
 namespace iommusim::cli {
 namespace {
 
-void info(const Arguments& arguments) {
-    const report::Format format = arguments.format();
-    trace::TraceFile trace(arguments["TRACE"]);
-    trace::Source& source = trace.operations(config::Config{});
-    trace::Summary summary;
-    for (trace::Operation operation; source.next(operation);) summary.add(operation);
+using report::Record;
+using trace::LruStack;
+using trace::Reuse;
 
-    report::Record record = summary.record();
-    record.emplace(record.begin(), "format", std::string(trace.format()));
-    if (format == report::Format::csv) print_notes(source.notes());
-    print(report::render(record, source.notes(), format));
+constexpr std::array reuse_percentiles{50, 90, 99};
+
+struct Section {
+    std::string title;
+    Record values;
+};
+
+struct Curve {
+    std::string_view name;
+    std::string_view title;
+    LruStack Reuse::Level::* stack;
+};
+constexpr std::array curves{
+    Curve{"miss_percent", "with the trace's invalidations", &Reuse::Level::as_traced},
+    Curve{"miss_percent_uninvalidated", "if nothing were invalidated", &Reuse::Level::never_invalidated}};
+
+struct Findings {
+    std::vector<Section> sections;
+    Reuse reuse;
+    trace::Profile::Inference inference;
+    std::vector<std::string> notes;
+};
+
+template <class Number>
+Value value_of(std::optional<Number> number) {
+    return number ? Value{*number} : Value{};
 }
 
-const Command command{
-    "trace info", "Count what a trace or a capture holds", {trace_argument(), format_option()}, info};
+std::vector<std::uint64_t> cache_sizes() {
+    std::vector<std::uint64_t> sizes;
+    for (std::uint64_t entries = 1; entries <= LruStack::depth; entries *= 2) sizes.push_back(entries);
+    return sizes;
+}
+
+/// Only a note says so, which an imported trace keeps too.
+bool has_counter_clock(const std::vector<std::string>& notes) {
+    return std::ranges::any_of(
+        notes, [](const std::string& note) { return note.find("clock is a counter") != std::string::npos; });
+}
+
+void withhold(Record& record, std::string_view name) {
+    for (auto& [key, value] : record) {
+        if (key == name) value = {};
+    }
+}
+
+Record coverage_record(const std::optional<trace::NicTraffic>& nic, const trace::Coverage& coverage) {
+    const trace::NicTraffic traffic = nic.value_or(trace::NicTraffic{});
+    return {{"nic_rx_bytes", nic ? Value{traffic.rx_bytes} : Value{}},
+            {"nic_tx_bytes", nic ? Value{traffic.tx_bytes} : Value{}},
+            {"nic_rx_packets", value_of(traffic.rx_packets)},
+            {"nic_tx_packets", value_of(traffic.tx_packets)},
+            {"coverage_percent", value_of(coverage.percent)}};
+}
+
+Findings examine(trace::TraceFile& trace, const config::Config& config,
+                 const std::optional<trace::NicTraffic>& nic) {
+    Findings findings;
+    trace::Summary summary;
+    trace::Profile profile;
+    trace::Source& source = trace.operations(config);
+    for (trace::Operation operation; source.next(operation);) {
+        summary.add(operation);
+        profile.add(operation);
+        findings.reuse.add(operation);
+    }
+    findings.notes = source.notes();
+    // A native trace's host is known, and is in its keys.
+    findings.inference = source.header().from_capture ? profile.infer() : trace::Profile{}.infer();
+
+    const bool timed = !has_counter_clock(findings.notes);
+    Record counts = summary.record();
+    counts.emplace(counts.begin(), "format", std::string(trace.format()));
+    if (!timed) {
+        withhold(counts, "duration_ms");
+        findings.notes.emplace_back(
+            "Its times have no unit, so there is no duration, rate or lifetime in time.");
+    }
+    Record rates = profile.rates(timed);
+    trace::Coverage coverage;
+    if (nic) {
+        coverage = trace::coverage_of(*nic, profile.mapped_bytes(), profile.lost_events());
+        findings.notes.insert(findings.notes.begin(), coverage.note);
+    }
+    if (!coverage.supports_throughput) withhold(rates, "mapped_gbps");
+    if (coverage.suggests_recycling) {
+        findings.inference.reasons.emplace_back(
+            "The driver recycles mapped pages, or the NIC bypasses the IOMMU: it carried more than was "
+            "mapped.");
+    }
+    findings.sections = {{"Counts", counts},
+                         {"Rates", rates},
+                         {"Sizes", profile.sizes()},
+                         {"Lifetimes", profile.lifetimes(timed)},
+                         {"Working set", profile.working_set()},
+                         {"Coverage", coverage_record(nic, coverage)}};
+    return findings;
+}
+
+Value reuse_distance(const Reuse::Level& level, int share) {
+    return value_of(level.never_invalidated.distance_percentile(share));
+}
+
+/// All but the curves and the sentences.
+Record flat_record(const Findings& findings) {
+    Record record;
+    for (const Section& section : findings.sections)
+        record.insert(record.end(), section.values.begin(), section.values.end());
+    record.emplace_back("page_accesses", findings.reuse.levels().front().as_traced.uses());
+    for (const Reuse::Level& level : findings.reuse.levels()) {
+        for (const int share : reuse_percentiles)
+            record.emplace_back(fmt::format("{}_reuse_distance_p{}", level.name, share),
+                                reuse_distance(level, share));
+    }
+    record.insert(record.end(), findings.inference.values.begin(), findings.inference.values.end());
+    return record;
+}
+
+std::string as_json(const Findings& findings) {
+    using Json = nlohmann::ordered_json;
+    Json json = Json::parse(report::to_json(flat_record(findings), findings.notes));
+    json["inferences"] = findings.inference.reasons;
+    Json& all = json["miss_ratio_curves"];
+    all["entries"] = cache_sizes();
+    for (const Reuse::Level& level : findings.reuse.levels()) {
+        for (const Curve& curve : curves) {
+            Json& points = all[fmt::format("{}_{}", level.name, curve.name)];
+            for (const std::uint64_t entries : cache_sizes()) {
+                const std::optional<double> share = (level.*curve.stack).miss_percent(entries);
+                points.push_back(share ? Json(*share) : Json());
+            }
+        }
+    }
+    return json.dump(2) + "\n";
+}
+
+std::string as_csv(const Findings& findings) {
+    Record record = flat_record(findings);
+    for (const Reuse::Level& level : findings.reuse.levels()) {
+        for (const Curve& curve : curves) {
+            for (const std::uint64_t entries : cache_sizes()) {
+                record.emplace_back(fmt::format("{}_{}_at_{}", level.name, curve.name, entries),
+                                    value_of((level.*curve.stack).miss_percent(entries)));
+            }
+        }
+    }
+    return report::render(record, {}, report::Format::csv);
+}
+
+template <class Cell>
+report::Row level_row(const Reuse& reuse, const std::string& label, const Cell& cell) {
+    report::Row row{label};
+    for (const Reuse::Level& level : reuse.levels()) row.push_back(report::readable(cell(level)));
+    return row;
+}
+
+std::string reuse_tables(const Reuse& reuse) {
+    const auto title = [](const Reuse::Level& level) { return std::string(level.title); };
+    std::vector<report::Row> rows{level_row(reuse, "", title)};
+    for (const int share : reuse_percentiles) {
+        rows.push_back(level_row(reuse, fmt::format("p{}", share),
+                                 [&](const Reuse::Level& level) { return reuse_distance(level, share); }));
+    }
+    std::string text = "Reuse distance, in other entries\n" + report::align(rows, "  ", true) + "\n";
+
+    for (const Curve& curve : curves) {
+        rows = {level_row(reuse, "entries", title)};
+        for (const std::uint64_t entries : cache_sizes()) {
+            bool falls_further = false;
+            rows.push_back(level_row(reuse, std::to_string(entries), [&](const Reuse::Level& level) {
+                const LruStack& stack = level.*curve.stack;
+                falls_further |= stack.miss_percent(entries) != stack.miss_percent(LruStack::depth);
+                return value_of(stack.miss_percent(entries));
+            }));
+            if (!falls_further) break;
+        }
+        text += fmt::format("Misses of an LRU cache in 100 pages accessed, {}\n{}\n", curve.title,
+                            report::align(rows, "  ", true));
+    }
+    return text;
+}
+
+std::string list(const std::string& title, const std::vector<std::string>& sentences) {
+    std::string text;
+    for (const std::string& sentence : sentences) text += report::wrap(sentence, "  - ");
+    return text.empty() ? text : title + "\n" + text + "\n";
+}
+
+std::string as_table(const Findings& findings) {
+    std::string text;
+    for (const auto& [title, values] : findings.sections) {
+        std::vector<report::Row> rows;
+        for (const auto& [name, value] : values) {
+            if (!is_null(value)) rows.push_back({name, report::readable(value)});
+        }
+        if (!rows.empty()) text += title + "\n" + report::align(rows, "  ", true) + "\n";
+    }
+    if (findings.reuse.levels().front().as_traced.uses() > 0) text += reuse_tables(findings.reuse);
+    text += list("What it suggests about the host (inferred, not measured)", findings.inference.reasons);
+    text += list("Notes", findings.notes);
+    text.pop_back();
+    return text;
+}
+
+void info(const Arguments& arguments) {
+    const report::Format format = arguments.format();
+    const config::Config config = Inputs(arguments, std::nullopt).resolve();
+    trace::TraceFile trace(arguments["TRACE"]);
+    const Findings findings = examine(trace, config, nic_traffic(arguments, trace.header()));
+    warn_of_unused_keys(config);
+    switch (format) {
+        case report::Format::table: print(as_table(findings)); break;
+        case report::Format::json: print(as_json(findings)); break;
+        case report::Format::csv:
+            for (const std::string& reason : findings.inference.reasons) print_notes({"Inferred: " + reason});
+            print_notes(findings.notes);
+            print(as_csv(findings));
+            break;
+    }
+}
+
+const Command command{"trace info",
+                      "Describe a trace or a capture: counts, lifetimes, locality and coverage",
+                      {trace_argument(), counters_option(), set_option(), format_option()},
+                      info};
 
 }  // namespace
 }  // namespace iommusim::cli

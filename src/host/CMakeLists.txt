@@ -7,6 +7,7 @@ add_layer(host
         driver/tx_queue.cpp
         tcp/receiver.cpp tcp/scoreboard.cpp tcp/sender.cpp tcp/settings.cpp tcp/stack.cpp
         workload/process.cpp workload/testbed.cpp workload/workload.cpp
+        replay/dma_callers.cpp replay/lifetimes.cpp replay/reprotector.cpp
         # Invalidation policies
         dma/flush_queue.cpp
         dma/global_threshold.cpp

@@ -1,48 +1,138 @@
 #include "sim/replay.h"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "config/presets.h"
+#include "config/run_file.h"
 #include "hardware/simulate.h"
+#include "host/dma/switches.h"
+#include "host/replay/reprotector.h"
+#include "report/verdict.h"
 #include "sim/report_builder.h"
-#include "trace/replayer.h"
 
 namespace iommusim::sim {
 namespace {
 
-void require_own_protection(const trace::Header& header, const config::Config& config) {
-    if (keeps_protection(header, config)) return;
+const report::Metric coverage_share{report::Section::result, "coverage_percent", "%",
+                                    "Bytes that a capture maps for each 100 that the NIC's counters gained"};
+
+std::string protection_of(const config::Assignments& assignments) {
+    return config::Config(assignments)[config::protection];
+}
+
+bool is_set_by_a_protection(const config::Assignment& assignment) {
+    const std::string& selector = config::protection.key();
+    return std::ranges::any_of(config::preset_names(selector), [&](const std::string& name) {
+        return name != config::no_preset &&
+               std::ranges::any_of(
+                   config::read_shipped_preset(selector, name).assignments,
+                   [&](const config::Assignment& each) { return same_name(each.key, assignment.key); });
+    });
+}
+
+/// Whether the DMA layer would now act otherwise than it did in the trace. The keys decide, and not the
+/// preset's name, since one protection can be spelt in many ways.
+bool changes_protection(const trace::Header& header, const config::Config& config) {
+    if (config[config::protection] == as_captured) return false;
+    const config::Config recorded(replay_keys(header));
+    if (recorded[config::protection] == as_captured) return true;
+
+    const auto differs = [&](const config::Parameter* key) {
+        return config.setting(*key).value != recorded.setting(*key).value;
+    };
+    if (recorded[host::iommu_enabled]) {
+        return differs(&host::iommu_enabled) ||
+               std::ranges::any_of(config::Parameter::all(), [&](const config::Parameter* each) {
+                   return (each->key().starts_with("iova.") || each->key().starts_with("invalidation.")) &&
+                          differs(each);
+               });
+    }
+    if (!differs(&host::iommu_enabled)) return false;
     config.reject({&config::protection},
-                  "a replay keeps the trace's own addresses and invalidations; set it to as-captured");
+                  "the trace was recorded with the IOMMU off, so it has no mappings to protect; record it "
+                  "under any other protection");
+}
+
+std::string protection_note(const config::Config& config, const trace::Replayer& replayer) {
+    return fmt::format(
+        "This replay is under the protection {}, not the trace's own (protection=as-captured). It keeps the "
+        "order, cores and lifetimes of the buffers, and replaces their addresses and all invalidations, "
+        "captured or assumed.{}",
+        config.text(config::protection),
+        replayer.keeps_times() ? " It also keeps the recorded times, so a cheaper protection is no faster "
+                                 "without replay.pacing=saturate."
+                               : "");
+}
+
+void withhold_throughput(report::Metrics& metrics) {
+    for (const report::Metric* metric : report::Metric::all()) {
+        if (metric->unit() == "Gb/s" || metric == &report::bottleneck) metrics.set(*metric, Value{});
+    }
+    metrics.details().erase("throughput_gbps");
+    metrics.set(report::bottleneck_reason,
+                Value{"The capture misses too much of the traffic to tell the throughput or its limit. The "
+                      "other figures describe only what it holds."});
+}
+
+void add_coverage(report::Report& report, const trace::NicTraffic& nic, const trace::Replayer& replayer) {
+    const trace::Coverage coverage = trace::coverage_of(nic, replayer.mapped_bytes(), replayer.lost_events());
+    report.metrics.set(coverage_share, coverage.percent);
+    report.notes.insert(report.notes.begin(), coverage.note);
+    if (!coverage.supports_throughput) withhold_throughput(report.metrics);
 }
 
 }  // namespace
 
-config::Assignments replay_defaults(const trace::Header& header, bool with_recorded) {
-    config::Assignments assignments{{config::protection.key(), std::string(as_captured), {"defaults"}}};
-    if (with_recorded) assignments.insert(assignments.end(), header.settings.begin(), header.settings.end());
-    return assignments;
+config::Assignments replay_keys(const trace::Header& header, const config::Assignments& given,
+                                bool with_recorded) {
+    config::Assignments own{{config::protection.key(), std::string(as_captured), {"defaults"}}};
+    if (with_recorded) own.insert(own.end(), header.settings.begin(), header.settings.end());
+    const auto with_given = [&] {
+        config::Assignments all = own;
+        all.insert(all.end(), given.begin(), given.end());
+        return all;
+    };
+    // What the recorded run spelt out of its protection would otherwise override the new one.
+    if (own.size() > 1 && !given.empty() && protection_of(with_given()) != protection_of(own))
+        std::erase_if(own, is_set_by_a_protection);
+    return with_given();
 }
 
-bool keeps_protection(const trace::Header& header, const config::Config& config) {
-    const std::string protection = config[config::protection];
-    return protection == as_captured ||
-           protection == config::Config(replay_defaults(header))[config::protection];
-}
-
-void check_replay(const trace::Header& header, const config::Config& config) {
-    require_own_protection(header, config);
+void check_replay(trace::TraceFile& trace, const config::Config& config) {
+    if (changes_protection(trace.header(), config)) {
+        const host::Reprotector checked(trace.operations(config), trace.file(), config);
+    }
     hardware::check(config);
 }
 
-report::Report replay(trace::TraceFile& trace, const config::Config& config, const Progress& progress,
+report::Report replay(trace::TraceFile& trace, const config::Config& config,
+                      const std::optional<trace::NicTraffic>& nic, const Progress& progress,
                       report::Timeline* timeline) {
     const ReportBuilder builder;
-    require_own_protection(trace.header(), config);
     trace::Source& source = trace.operations(config);
-    trace::Replayer replayer(source, trace.file(), config);
-    const auto on_progress = [&](Time now) {
-        if (progress) progress(replayer.progress(now));
+    const auto play = [&](trace::Software& software, const trace::Replayer& replayer) {
+        const auto on_progress = [&](Time now) {
+            if (progress) progress(software.progress(now));
+        };
+        report::Report report =
+            builder.build(config, hardware::simulate(config, software, {nullptr, on_progress, timeline}));
+        if (nic) add_coverage(report, *nic, replayer);
+        return report;
     };
-    report::Report report =
-        builder.build(config, hardware::simulate(config, replayer, {nullptr, on_progress, timeline}));
+
+    report::Report report;
+    if (changes_protection(trace.header(), config)) {
+        host::Reprotector reprotector(source, trace.file(), config);
+        report = play(reprotector, reprotector.replayer());
+        report.notes.push_back(protection_note(config, reprotector.replayer()));
+        for (std::string& note : reprotector.notes()) report.notes.push_back(std::move(note));
+    } else {
+        trace::Replayer replayer(source, trace.file(), config);
+        report = play(replayer, replayer);
+    }
     for (std::string& note : source.notes()) report.notes.push_back(std::move(note));
     return report;
 }

@@ -20,7 +20,7 @@ constexpr std::uint64_t most_pending = 65'536;
 
 const report::Metric invalidation_hold{
     report::Section::software, "replay_invalidation_wait_percent", "%",
-    "Time for which a replay was behind its pace, awaiting an invalidation"};
+    "Time for which a replay was behind its pace, awaiting an invalidation or a call to the DMA layer"};
 const report::Metric dma_hold{report::Section::software, "replay_dma_wait_percent", "%",
                               "Time for which a replay was behind its pace, awaiting a DMA"};
 const report::Metric recorded_drop_share{report::Section::software, "replay_drop_percent", "%",
@@ -78,7 +78,10 @@ void Replayer::advance(Time now, Hardware& hardware) {
         next_time_ = std::min(software_due, packet_due);
         hold_ = Hold::none;
         if (software_first && software_due == never) {
-            hold_ = software_.front().operation.op == Op::await_wait ? Hold::invalidation : Hold::dma;
+            // A map or an unmap is held only under another protection, while its core is in an earlier one.
+            const Op held = software_.front().operation.op;
+            hold_ = held == Op::await_wait || held == Op::map || held == Op::unmap ? Hold::invalidation
+                                                                                   : Hold::dma;
             hold_since_ = std::max(now, software_.front().operation.time);
         }
         return;
@@ -92,6 +95,9 @@ void Replayer::play(Fifo<Pending>& lane, Time now, Hardware& hardware) {
     if (pending.operation.op == Op::dma) ++transfers_.started;
     if (pending.operation.op == Op::packet) ++packets_played_;
     if (pending.operation.has(flag::dropped)) ++recorded_drops_;
+    if (pending.operation.op == Op::map && !pending.operation.has(flag::assumed))
+        mapped_bytes_ += pending.operation.size;
+    if (pending.operation.op == Op::lost) lost_events_ = true;
     try {
         hardware.apply(pending.operation);
     } catch (const Refusal& refusal) {

@@ -22,6 +22,12 @@ public:
     /// `file` is what `source` reads, and tells the progress.
     Replayer(Source& source, const InputFile& file, const config::Config& config);
 
+    bool keeps_times() const { return pacing_ == Pacing::recorded; }
+    bool finished() const { return source_ended_ && software_.empty() && packets_.empty(); }
+    /// Of the maps played so far, without those that were only assumed.
+    Bytes mapped_bytes() const { return mapped_bytes_; }
+    bool lost_events() const { return lost_events_; }
+
     void advance(Time now, Hardware& hardware) override;
     Time next_time() const override { return next_time_; }
     void notify(Time now, const Notice& notice) override;
@@ -72,6 +78,8 @@ private:
     Time held_by_dma_{};
     std::uint64_t packets_played_ = 0;
     std::uint64_t recorded_drops_ = 0;
+    Bytes mapped_bytes_ = 0;
+    bool lost_events_ = false;
 };
 
 }  // namespace iommusim::trace

@@ -141,9 +141,7 @@ def test_a_capture_reads_alike_however_it_was_saved(tmp_path):
     assert str(CAPTURE_COUNTS["maps"]) in call("trace", "info", "-", input=text).stdout
 
 
-def test_a_replay_does_not_pretend_to_change_the_software(tmp_path):
-    assert "as-captured" in refusal("replay", CAPTURE, "--set", "protection=fast-and-safe")
-    assert "protection has no effect" in call("replay", CAPTURE, "--config", STREAM).stderr
+def test_a_replay_does_not_pretend_to_change_the_driver(tmp_path):
     stream(record=tmp_path / "t")
     assert "nic.mtu has no effect" in call("replay", tmp_path / "t", "--set", "nic.mtu=1500").stderr
 

@@ -1,16 +1,20 @@
 #include "host/dma/dma_layer.h"
 
+#include "host/dma/switches.h"
+
 namespace iommusim::host {
+
+const config::Flag iommu_enabled{"iommu.enabled", true, "Whether the device's DMA is translated"};
+const config::Flag ranged_unmaps{
+    "invalidation.ranged_unmap", false,
+    "Whether a descriptor's adjacent buffers are unmapped, and invalidated, in one call"};
+
 namespace {
 
 using trace::Op;
 
-const config::Flag enabled{"iommu.enabled", true, "Whether the device's DMA is translated"};
 const config::Name policy_name{"invalidation.policy", "strict", InvalidationPolicies::names,
                                "When unmapped addresses are invalidated"};
-const config::Flag ranged{
-    "invalidation.ranged_unmap", false,
-    "Whether a descriptor's adjacent buffers are unmapped, and invalidated, in one call"};
 const config::Size page_size{"iova.largest_page", "4KiB", config::powers_of_two("4KiB", "1GiB"),
                              "Largest page that a mapping may use: 4KiB, 2MiB or 1GiB"};
 const config::Count map_cost{"cpu.cycles.map", "150", {"0", "10000000"}, "A map call, without the allocator"};
@@ -23,7 +27,7 @@ const config::Count unmap_cost{"cpu.cycles.unmap",
 
 DmaLayer::Protection::Protection(const config::Config& config, Timeline& timeline)
     : largest_page(config[page_size]),
-      ranged_unmap(config[ranged]),
+      ranged_unmap(config[ranged_unmaps]),
       map_cycles(config[map_cost]),
       unmap_cycles(config[unmap_cost]),
       iovas(config),
@@ -35,7 +39,7 @@ DmaLayer::Protection::Protection(const config::Config& config, Timeline& timelin
 
 DmaLayer::DmaLayer(const config::Config& config, Timeline& timeline)
     : timeline_(timeline),
-      protection_(config[enabled] ? std::make_unique<Protection>(config, timeline) : nullptr) {}
+      protection_(config[iommu_enabled] ? std::make_unique<Protection>(config, timeline) : nullptr) {}
 
 void DmaLayer::attach() {
     timeline_.emit({.op = translates() ? Op::attach : Op::bypass});
