@@ -129,7 +129,7 @@ void Reprotector::place_for(Buffer& buffer, const Operation& use) {
 void Reprotector::place_unposted() {
     while (!unplaced_.empty()) {
         const std::shared_ptr<Buffer> buffer = unplaced_.take();
-        if (buffer->mapping) continue;
+        if (buffer->placed()) continue;
         place(*buffer, {.ring = static_cast<std::uint32_t>(first_assumed_ring + buffer->core),
                         .descriptor = counts_.without_descriptor++});
     }
@@ -146,9 +146,8 @@ void Reprotector::unmap(const Operation& unmap) {
 }
 
 void Reprotector::release(const Buffer& buffer, const Operation& unmap) {
-    if (!buffer.mapping) throw SimulationError("a buffer is unmapped before it has an address");
-    const Mapping mapping = *buffer.mapping;
-    if (!batch_pages_ || !mapping.client.ring) {
+    const Mapping& mapping = buffer.mapping;
+    if (batch_pages_ == 0 || !mapping.client.ring) {
         callers_.unmap(unmap.core, {mapping});
         return;
     }
@@ -158,7 +157,7 @@ void Reprotector::release(const Buffer& buffer, const Operation& unmap) {
     batch.descriptor = buffer.descriptor;
     batch.mappings.push_back(mapping);
     batch.pages += buffer.recorded.count;
-    if (buffer.descriptor ? --buffer.descriptor->mapped_buffers == 0 : batch.pages >= *batch_pages_) {
+    if (buffer.descriptor ? --buffer.descriptor->mapped_buffers == 0 : batch.pages >= batch_pages_) {
         unmap_batch(unmap.core);
     } else {
         // It stays mapped although the device is done with it, which is exposure.
@@ -177,7 +176,7 @@ std::vector<Operation> Reprotector::relocate(const Operation& use) {
     std::vector<Operation> parts;
     Bytes found = 0;
     for (const auto& [pages, buffer] : live_.find(attached_, use.pages())) {
-        if (!buffer->mapping) place_for(*buffer, use);
+        if (!buffer->placed()) place_for(*buffer, use);
         const Address start = std::max(use.iova, pages.address());
         const Bytes size = std::min(use.iova + use.size, pages.address() + pages.bytes()) - start;
         if (parts.empty() || parts.back().iova + parts.back().size != buffer->moved(start)) {
@@ -213,7 +212,7 @@ void Reprotector::forward(const Operation& use) {
     ring.open = std::make_shared<Descriptor>();
     ++ring.serial;
     // A trace that only fills its rings must not let the queue grow.
-    while (!unplaced_.empty() && unplaced_.front()->mapping) unplaced_.take();
+    while (!unplaced_.empty() && unplaced_.front()->placed()) unplaced_.take();
 }
 
 void Reprotector::begin_window(Time now) {
@@ -236,12 +235,12 @@ std::vector<std::string> Reprotector::notes() const {
     };
     note_count(counts_.without_descriptor,
                "Buffers in no descriptor, for which each core is assumed to fill a ring of its own");
-    if (batch_pages_ && counts_.without_descriptor > 0) {
+    if (batch_pages_ > 0 && counts_.without_descriptor > 0) {
         notes.push_back(fmt::format(
             "Assumed: a core keeps those mapped until it has {} pages to unmap, as if they were one "
             "descriptor (replay.descriptor_pages; 1 keeps each lifetime exactly). The wait counts as "
             "exposure.",
-            *batch_pages_));
+            batch_pages_));
         notes.emplace_back(
             "Only adjacent buffers share an unmap. Mixed sizes and lifetimes leave gaps, so a driver with "
             "real multi-page descriptors would invalidate less often.");

@@ -46,11 +46,12 @@ private:
         std::uint64_t core = 0;
         /// Those that the trace has mapped and not yet unmapped.
         std::uint64_t live_pages = 0;
-        /// Its new place, once it has one.
-        std::optional<Mapping> mapping;
+        /// Its new place; of size 0 until it has one.
+        Mapping mapping;
         std::shared_ptr<Descriptor> descriptor;
 
-        Address moved(Address iova) const { return mapping.value().iova + (iova - recorded.address()); }
+        bool placed() const { return mapping.size > 0; }
+        Address moved(Address iova) const { return mapping.iova + (iova - recorded.address()); }
     };
     struct Ring {
         bool transmits = false;
@@ -90,8 +91,8 @@ private:
     trace::Replayer replayer_;
     DmaCallers callers_;
     bool translates_;
-    /// Empty if each buffer is unmapped alone.
-    std::optional<std::uint64_t> batch_pages_;
+    /// Of an assumed descriptor; 0 if each buffer is unmapped alone.
+    std::uint64_t batch_pages_ = 0;
     trace::Hardware* hardware_ = nullptr;
 
     trace::MappingTable<std::shared_ptr<Buffer>> live_;
