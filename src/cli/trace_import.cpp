@@ -8,7 +8,7 @@ namespace {
 void convert(const Arguments& arguments) {
     const config::Config config = Inputs(arguments, std::nullopt).resolve();
     trace::TraceFile trace(arguments["TRACE"]);
-    OutputFile out(arguments["--out"], {arguments["TRACE"]});
+    OutputFile out(arguments["--out"], {arguments["TRACE"], trace.file().name()});
     trace::Source& source = trace.operations(config);
     trace::copy_trace(source, out);
     warn_of_unused_keys(config);

@@ -1,30 +1,64 @@
 #include "trace/files.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "base/text.h"
 #include "trace/binary_format.h"
 #include "trace/capture.h"
 #include "trace/ftrace.h"
+#include "trace/operations_csv.h"
+#include "trace/qemu_log.h"
 #include "trace/text_format.h"
+#include "trace/trace_dat.h"
 
 namespace iommusim::trace {
+namespace {
 
-TraceFile::TraceFile(const std::string& path) : file_(path) {
+std::string trace_at(const std::string& path) {
+    std::error_code ignored;
+    if (path == "-" || !std::filesystem::is_directory(path, ignored)) return path;
+    const std::filesystem::path folder(path);
+    for (const char* name : {"trace.txt.gz", "trace.txt"}) {
+        if (std::filesystem::exists(folder / name, ignored)) return folder / name;
+    }
+    throw InputError({path},
+                     std::filesystem::exists(folder / "manifest.json", ignored)
+                         ? "this bundle has counters only, and no trace.txt.gz; run 'iommusim capture' "
+                           "again with tracing"
+                         : "this folder is no bundle of 'iommusim capture': it has no trace.txt.gz");
+}
+
+}  // namespace
+
+TraceFile::TraceFile(const std::string& path) : file_(trace_at(path)) {
     if (is_binary_trace(file_)) {
         format_ = "binary";
         source_ = read_binary_trace(file_);
-    } else if (is_text_trace(file_)) {
+        return;
+    }
+    if (is_text_trace(file_)) {
         format_ = "text";
         source_ = read_text_trace(file_);
-    } else if (file_.peek(10) == "\x17\x08\x44tracing") {
-        throw InputError({file_.name()},
-                         "this is trace-cmd's binary form; turn it into text with 'trace-cmd report'");
+        return;
+    }
+    if (file_.peek(8) == "PERFILE2")
+        throw InputError({file_.name()}, "this is perf's binary form; turn it into text with 'perf script'");
+    if (is_trace_dat(file_)) {
+        format_ = "trace.dat";
+        source_ = read_trace_dat(file_, path);
+    } else if (is_operations_csv(file_)) {
+        format_ = "csv";
+        source_ = read_operations_csv(file_);
+    } else if (is_qemu_log(file_)) {
+        format_ = "qemu";
+        source_ = read_qemu_log(file_);
     } else {
         format_ = "ftrace";
-        source_ = mend_capture(read_ftrace(file_));
-        needs_accesses_ = true;
+        source_ = read_ftrace(file_, file_.name());
     }
+    source_ = mend_capture(std::move(source_));
+    needs_accesses_ = true;
 }
 
 Source& TraceFile::operations(const config::Config& config) {

@@ -10,7 +10,8 @@
 
 namespace iommusim::trace {
 
-/// A native trace or a host's capture, told apart by content.
+/// A native trace or a host's capture, told apart by content. A folder is a bundle of `iommusim capture`, and
+/// stands for the trace in it.
 class TraceFile {
 public:
     explicit TraceFile(const std::string& path);

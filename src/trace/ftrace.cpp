@@ -5,238 +5,277 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "trace/schema.h"
+#include "trace/capture.h"
+#include "trace/device_matcher.h"
+#include "trace/dma_events.h"
+#include "trace/ftrace_line.h"
+#include "trace/iova_log.h"
 
 namespace iommusim::trace {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+/// The fields of `iommu:map` and `iommu:unmap`, of which each kernel prints some.
+struct MappingFields {
+    std::optional<std::uint64_t> iova, end, paddr, size, unmapped_size;
+    std::string_view device;
 
-constexpr std::string_view how_to_capture =
-    "found no iommu:map or iommu:unmap event, and no 'iommusim-trace' first line. To capture a host, boot it "
-    "with "
-    "the IOMMU on and not in passthrough, and run: trace-cmd record -e iommu:map -e iommu:unmap sleep 1 && "
-    "trace-cmd report > capture.txt";
+    explicit MappingFields(std::string_view text) {
+        for (std::string_view word = next_word(text); !word.empty(); word = next_word(text)) {
+            const auto read = [&](std::string_view key, std::optional<std::uint64_t>& value) {
+                if (word.starts_with(key))
+                    value = read_number(word.substr(key.size()), key.substr(0, key.size() - 1));
+            };
+            read("iova=", iova);
+            read("paddr=", paddr);
+            read("size=", size);
+            read("unmapped_size=", unmapped_size);
+            if (word == "-") end = read_number(next_word(text), "the range's end");
+            if (word.starts_with("dev=")) device = word.substr(4);
+        }
+    }
 
-/// Removes the last blank-separated word from `text` and returns it.
-std::string_view take_last_word(std::string_view& text) {
-    text = trim(text);
-    const std::string_view word = text.substr(text.find_last_of(" \t") + 1);
-    text.remove_suffix(word.size());
-    return word;
-}
-
-std::optional<std::string_view> after(std::string_view text, std::string_view marker) {
-    const std::size_t at = text.find(marker);
-    if (at == npos) return std::nullopt;
-    return text.substr(at + marker.size());
-}
-
-/// An event's line, split around its name.
-struct EventLine {
-    std::string_view prefix;
-    std::string_view name;
-    std::string_view fields;
+    /// With no line end, `size=40` may be what is left of `size=4096`.
+    bool may_be_cut() const {
+        if (unmapped_size ? unmapped_size == size : end.has_value()) return false;
+        const Bytes last = unmapped_size.value_or(size.value_or(0));
+        return last == 0 || last % page_bytes != 0;
+    }
 };
 
-/// Searches from the right, since a task's name may hold anything.
-std::optional<EventLine> split_at(std::string_view line, std::string_view marker) {
-    const std::size_t at = line.rfind(marker);
-    if (at == npos) return std::nullopt;
-    EventLine event{.prefix = line.substr(0, at), .fields = line.substr(at + marker.size())};
-    std::string_view name = take_last_word(event.prefix);
-    if (!name.ends_with(':')) return std::nullopt;
-    name.remove_suffix(1);
-    event.name = name.substr(name.rfind(':') + 1);  // perf puts the subsystem first.
-    return event;
-}
+/// `iotlb_inv` and `p_iotlb_inv` have their scope, domain, address, mask and hint in the same bits.
+KernelEvent parse_invalidation(std::string_view fields) {
+    constexpr std::uint64_t widest_mask = 36;
+    const std::string_view unit = next_word(fields);
+    const std::uint64_t low = read_number(next_word(fields), "the descriptor's first word");
+    const std::uint64_t high = read_number(next_word(fields), "the descriptor's second word");
+    if (fields.empty()) throw Refusal("the descriptor has only two of its four words");
 
-std::uint64_t number(std::string_view text, std::string_view what) {
-    if (const auto value = parse_unsigned(text)) return *value;
-    throw Refusal(fmt::format("{} is {}, which is not a number", what, quote(text)));
-}
-
-Operation parse_mapping(const EventLine& event) {
-    const auto field = [&](std::string_view key) {
-        auto rest = after(event.fields, key);
-        if (!rest) {
-            throw Refusal(
-                fmt::format("the {} event has no{}; if lines were wrapped in a mail or an editor, join them",
-                            event.name, key));
-        }
-        return number(take_word(*rest), trim(key.substr(0, key.size() - 1)));
-    };
-    Operation operation{
-        .op = event.name == "map" ? Op::map : Op::unmap, .iova = field(" iova="), .size = field(" size=")};
-    if (after(event.fields, " - ") && field(" - ") - operation.iova != operation.size) {
-        throw Refusal("the address range and size= disagree");
-    }
-    if (operation.op == Op::map) {
-        operation.phys = field(" paddr=");
-        operation.unit = Bytes{1} << 30;  // VT-d uses a huge page wherever one fits.
-    } else if (after(event.fields, " unmapped_size=")) {
-        operation.size = field(" unmapped_size=");
-    }
-    return operation;
-}
-
-Operation parse_invalidation(std::string_view fields) {
-    take_word(fields);  // The IOMMU's name.
-    const std::uint64_t low = number(take_word(fields), "the descriptor's first word");
-    const std::uint64_t high = number(take_word(fields), "the descriptor's second word");
     Operation operation{.op = Op::invalidate, .flags = (low & 0xc0) != 0 ? flag::drain : 0};
-    switch ((low >> 4) & 3) {
-        case 1: operation.flags |= flag::all_domains; break;
-        case 2: operation.flags |= flag::all_pages; break;
-        case 3:
-            operation.iova = high & ~(page_bytes - 1);
-            operation.count = high & 0x3f;
-            if ((high & 0x40) != 0) operation.flags |= flag::hint;
-            break;
-        default: throw Refusal("the invalidation has no scope");
+    const std::uint64_t scope = (low >> 4) & 3;
+    if (scope == 0) throw Refusal("the invalidation has no scope");
+    if (scope == 1) {
+        operation.flags |= flag::all_domains;
+    } else if (scope == 2 || (high & 0x3f) > widest_mask) {
+        operation.flags |= flag::all_pages;
+    } else {
+        operation.iova = high & ~(page_bytes - 1);
+        operation.count = high & 0x3f;
+        if ((high & 0x40) != 0) operation.flags |= flag::hint;
     }
-    return operation;
+    return {.operation = operation,
+            .host_domain = (std::hash<std::string_view>{}(unit) << 16) | ((low >> 16) & 0xffff)};
 }
 
 /// How many events a line says were lost; 0 if it does not say how many.
-std::optional<std::uint64_t> parse_loss(std::string_view line) {
-    if (const auto counts = after(line, "entries-in-buffer/entries-written:")) {
-        std::string_view rest = *counts;
-        const std::string_view pair = take_word(rest);
-        const std::uint64_t kept = number(pair.substr(0, pair.find('/')), "entries-in-buffer");
-        const std::uint64_t written = number(pair.substr(pair.find('/') + 1), "entries-written");
+std::optional<std::uint64_t> parse_loss(const FtraceLine& line) {
+    const auto leading_number = [](std::string_view text) {
+        return parse_unsigned(next_word(text)).value_or(0);
+    };
+    if (const auto rest = text_after(line.body, "PERF_RECORD_LOST lost ")) return leading_number(*rest);
+    if (!line.time.empty()) return std::nullopt;
+    if (auto rest = text_after(line.body, "entries-in-buffer/entries-written:")) {
+        const std::string_view pair = next_word(*rest);
+        const std::uint64_t kept = read_number(pair.substr(0, pair.find('/')), "entries-in-buffer");
+        const std::uint64_t written = read_number(pair.substr(pair.find('/') + 1), "entries-written");
         return written > kept ? std::optional(written - kept) : std::nullopt;
     }
-    for (const std::string_view marker : {"[LOST ", "PERF_RECORD_LOST lost "}) {
-        if (auto rest = after(line, marker)) return parse_unsigned(take_word(*rest)).value_or(0);
-    }
-    if (line.ends_with("EVENTS DROPPED]")) {
-        std::string_view rest = line.substr(line.rfind('[') + 1);
-        return parse_unsigned(take_word(rest)).value_or(0);
-    }
+    if (const auto rest = text_after(line.body, "[LOST ")) return leading_number(*rest);
+    if (text_after(line.body, "EVENTS DROPPED]"))
+        return leading_number(line.body.substr(line.body.rfind('[') + 1));
     return std::nullopt;
 }
 
-class FtraceReader final : public Source {
+class FtraceReader final : public CaptureReader {
 public:
-    explicit FtraceReader(InputFile& file) : file_(file) {}
-
-    const Header& header() const override { return header_; }
-
-    bool next(Operation& operation) override {
-        while (const auto line = file_.read_line()) {
-            try {
-                if (parse(trim(*line), operation)) return true;
-            } catch (const Refusal& refusal) {
-                if (file_.line_was_ended()) throw InputError(file_.location(), refusal.what());
-                last_line_cut_ = true;
-            }
-        }
-        if (mappings_ == 0) throw InputError({file_.name()}, std::string(how_to_capture));
-        return false;
-    }
-
-    std::uint64_t position() const override { return file_.line_number(); }
-    Location locate(std::uint64_t position) const override { return {file_.name(), position}; }
+    using CaptureReader::CaptureReader;
 
     std::vector<std::string> notes() const override {
-        std::vector<std::string> notes;
-        if (lost_ > 0) notes.push_back(fmt::format("The tracer lost {} events.", lost_));
-        if (uncounted_losses_ > 0)
-            notes.push_back(fmt::format("Places where the tracer lost events without counting them: {}.",
-                                        uncounted_losses_));
-        if (other_lines_ > 0)
-            notes.push_back(fmt::format("Lines of other events or text, skipped: {}, the first on line {}.",
-                                        other_lines_, first_other_line_));
-        if (without_prefix_ > 0)
-            notes.push_back(
-                fmt::format("Events without a CPU and a time, taken as CPU 0 and as following at once: {}.",
-                            without_prefix_));
-        if (counter_clock_)
-            notes.emplace_back("Its clock is a counter without a unit; a tick is taken as 1 ns.");
-        if (last_line_cut_) notes.emplace_back("Its last line is cut off, and was skipped.");
+        std::vector<std::string> notes = CaptureReader::notes();
+        if (lost_ > 0) notes.insert(notes.begin(), fmt::format("The tracer lost {} events.", lost_));
+        if (matcher_.host_domains() > 1 && devices() <= 1) {
+            notes.push_back(fmt::format(
+                "Its invalidations name {} domains, but its maps do not say whose they are, so all share one "
+                "here. The dma events of Linux 6.12 and later tell devices apart.",
+                matcher_.host_domains()));
+        }
         return notes;
     }
 
 private:
-    bool parse(std::string_view line, Operation& operation) {
-        auto event = split_at(line, " IOMMU:");
-        if (event && (event->name == "map" || event->name == "unmap")) {
-            operation = parse_mapping(*event);
-            // With no line end, `size=40` may be what is left of `size=4096`.
-            if (!file_.line_was_ended() && (operation.size == 0 || operation.size % page_bytes != 0))
-                throw Refusal("cut off");
-            ++mappings_;
-        } else if (event = split_at(line, " iotlb_inv "); event && event->name == "qi_submit") {
-            operation = parse_invalidation(event->fields);
-        } else if (const auto lost = parse_loss(line)) {
-            lost_ += *lost;
-            uncounted_losses_ += *lost == 0 ? 1 : 0;
-            operation = {.op = Op::lost, .time = time_, .count = *lost};
-            validate(operation, time_);
-            return true;
-        } else {
-            const bool is_heading = line.starts_with('#') || line.empty() || line.starts_with("cpus=");
-            if (!is_heading && other_lines_++ == 0) first_other_line_ = file_.line_number();
+    bool produce() override {
+        while (!matcher_.full() && read_line()) {
+        }
+        if (matcher_.empty()) {
+            if (mappings_ == 0) refuse_file(what_was_found());
             return false;
         }
-        read_prefix(event->prefix, operation);
-        validate(operation, time_);
-        time_ = operation.time;
+        if (const KernelEvent* event = matcher_.take()) release(*event);
         return true;
     }
 
-    void read_prefix(std::string_view prefix, Operation& operation) {
-        operation.time = time_;
-        const std::string_view stamp = take_last_word(prefix);
-        const std::size_t open = prefix.rfind('[');
-        if (open == npos || !stamp.ends_with(':')) {
-            ++without_prefix_;
+    void release(const KernelEvent& event) {
+        const Operation& operation = event.operation;
+        emit(operation, event.line);
+        if (operation.op == Op::invalidate) ++invalidations_;
+        if (operation.op != Op::map && operation.op != Op::unmap) return;
+        ++mappings_;
+        if (operation.size == 0) count("Maps and unmaps of no bytes, which have no effect", event.line);
+        if (operation.op != Op::map || event.buffer_size == 0) return;
+        emit({.op = Op::post,
+              .time = operation.time,
+              .domain = operation.domain,
+              .iova = event.buffer,
+              .size = event.buffer_size,
+              .flags = event.direction},
+             event.line);
+    }
+
+    std::string what_was_found() const {
+        if (invalidations_ > 0)
+            return fmt::format("found {} invalidations, but no map or unmap for them to act on",
+                               invalidations_);
+        return "found no iommu:map, iommu:unmap or dma event, no QEMU vtd line, no CSV header with op, iova "
+               "and size, and no 'iommusim-trace' first line";
+    }
+
+    bool read_line() {
+        const auto first = file().read_line();
+        if (!first) return false;
+        start_line();
+        text_ = unquoted(*first);
+        join_wrapped_lines();
+        if (text_.find('\t') != std::string::npos) std::ranges::replace(text_, '\t', ' ');
+        try {
+            parse(split_ftrace_line(text_));
+        } catch (const Refusal&) {
+            if (file().line_was_ended()) throw;
+            skip_cut_line();
+        }
+        return true;
+    }
+
+    void join_wrapped_lines() {
+        constexpr std::size_t enough_to_tell = 128;
+        while (text_.size() < InputFile::longest_line &&
+               continues_event(unquoted(file().peek(enough_to_tell))) &&
+               text_.find(':') != std::string::npos) {
+            text_.append(" ").append(unquoted(file().read_line().value_or("")));
+            count("Wrapped lines, joined to the line before", file().line_number());
+        }
+    }
+
+    void parse(const FtraceLine& split) {
+        events_.clear();
+        if (!parse_tracepoint(split) && !iova_log_.parse(split.body, file().line_was_ended(), events_)) {
+            parse_other(split);
             return;
         }
-        prefix.remove_prefix(open + 1);
-        operation.core = number(prefix.substr(0, prefix.find(']')), "the CPU");
-
-        const std::uint64_t nanoseconds = parse_stamp(stamp.substr(0, stamp.size() - 1));
-        if (!origin_) origin_ = nanoseconds;
-        const std::uint64_t elapsed = nanoseconds - std::min(nanoseconds, *origin_);
-        if (elapsed > latest_time.count() / 1000)
-            throw Refusal("the time is more than 48 hours after the first event");
-        // The CPUs' clocks may disagree a little; the file's order stands.
-        operation.time = std::max(time_, Time{elapsed * 1000});
-    }
-
-    std::uint64_t parse_stamp(std::string_view stamp) {
-        constexpr std::size_t digits = 9;
-        const std::size_t point = stamp.find('.');
-        if (point == npos) {
-            counter_clock_ = true;
-            return number(stamp, "the time");
+        if (events_.empty()) return;
+        const std::uint64_t core = read_prefix(split);
+        for (KernelEvent& event : events_) {
+            event.operation.core = core;
+            event.line = line();
+            stamp(event.operation);
         }
-        std::string fraction(stamp.substr(point + 1));
-        fraction.resize(digits, '0');
-        return (number(stamp.substr(0, point), "the time") * 1'000'000'000) +
-               number(fraction, "the time's fraction");
+        for (const KernelEvent& event : events_) matcher_.add(event);
     }
 
-    InputFile& file_;
-    Header header_{.from_capture = true};
-    std::optional<std::uint64_t> origin_;
-    Time time_{};
+    bool parse_tracepoint(const FtraceLine& split) {
+        std::string_view rest = split.body;
+        for (std::string_view word = next_word(rest); !word.empty(); word = next_word(rest)) {
+            if (!word.ends_with(':')) continue;
+            word.remove_suffix(1);
+            // perf puts the subsystem first.
+            if (parse_fields(word.substr(word.rfind(':') + 1), rest)) return true;
+            // After a time, the first name is the event's, and the rest is some other event's text.
+            if (!split.time.empty()) break;
+        }
+        return false;
+    }
+
+    bool parse_fields(std::string_view name, std::string_view fields) {
+        if (name.starts_with("dma_")) return dma_events_.parse(name, fields, events_);
+        const std::string_view kind = next_word(fields);
+        if ((name == "map" || name == "unmap") && kind == "IOMMU:") {
+            parse_mapping(name, MappingFields(fields));
+        } else if (name == "qi_submit" && (kind == "iotlb_inv" || kind == "p_iotlb_inv")) {
+            events_.push_back(parse_invalidation(fields));
+        } else if (name == "qi_submit") {
+            count("Descriptors that are no IOTLB invalidation, skipped");
+        } else if (name == "io_page_fault") {
+            count("IO page faults on the host, which are not replayed");
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void parse_mapping(std::string_view name, const MappingFields& fields) {
+        const auto required = [&](const std::optional<std::uint64_t>& value, std::string_view key) {
+            if (!value) throw Refusal(fmt::format("the {} event has no {}=", name, key));
+            return *value;
+        };
+        Operation operation{.op = name == "map" ? Op::map : Op::unmap,
+                            .iova = required(fields.iova, "iova"),
+                            .size = required(fields.size, "size")};
+        if (fields.end && *fields.end - operation.iova != operation.size)
+            throw Refusal("the address range and size= disagree");
+        if (!file().line_was_ended() && fields.may_be_cut()) throw Refusal("the size is cut off");
+        if (operation.op == Op::map) {
+            operation.phys = required(fields.paddr, "paddr");
+            operation.unit = largest_host_page;
+        } else if (fields.unmapped_size && fields.unmapped_size != fields.size) {
+            operation.size = *fields.unmapped_size;
+            count("Unmaps that removed more or less than was asked, replayed with what they removed");
+        }
+        if (!fields.device.empty()) operation.domain = domain_of(fields.device);
+        events_.push_back({.operation = operation, .named = !fields.device.empty()});
+    }
+
+    void parse_other(const FtraceLine& split) {
+        if (const auto lost = parse_loss(split)) {
+            KernelEvent event{.operation = {.op = Op::lost, .count = *lost}, .line = line()};
+            stamp(event.operation);
+            matcher_.add(event);
+            lost_ += *lost;
+            if (*lost == 0) count("Places where the tracer lost events without counting them");
+        } else if (text_.starts_with("#####") && text_after(text_, "buffer started")) {
+            count("CPUs whose earlier events were overwritten");
+        } else if (!trim(text_).empty() && !text_.starts_with('#') && !text_.starts_with("cpus=")) {
+            skip_line();
+        }
+    }
+
+    /// Sets the clock, and returns the CPU.
+    std::uint64_t read_prefix(const FtraceLine& split) {
+        if (split.time.empty()) {
+            count("Events without a CPU and a time, taken as CPU 0 and as following at once");
+            return 0;
+        }
+        if (split.time.find('.') == std::string_view::npos) {
+            remark("Its clock is a counter without a unit; a tick is taken as 1 ns.");
+            set_clock(read_number(split.time, "the time"));
+        } else {
+            set_clock(read_seconds(split.time));
+        }
+        return read_number(split.cpu, "the CPU");
+    }
+
+    DmaEvents dma_events_{*this};
+    IovaLog iova_log_{*this};
+    DeviceMatcher matcher_{*this};
+    /// The current line, with those that continue it, and its events.
+    std::string text_;
+    KernelEvents events_;
     std::uint64_t mappings_ = 0;
+    std::uint64_t invalidations_ = 0;
     std::uint64_t lost_ = 0;
-    std::uint64_t uncounted_losses_ = 0;
-    std::uint64_t other_lines_ = 0;
-    std::uint64_t first_other_line_ = 0;
-    std::uint64_t without_prefix_ = 0;
-    bool counter_clock_ = false;
-    bool last_line_cut_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> read_ftrace(InputFile& file) {
-    return std::make_unique<FtraceReader>(file);
+std::unique_ptr<Source> read_ftrace(InputFile& file, const std::string& name) {
+    return std::make_unique<FtraceReader>(file, name);
 }
 
 }  // namespace iommusim::trace

@@ -41,6 +41,19 @@ public:
         return removed;
     }
 
+    /// The parts of `pages` that are not live, in ascending order.
+    std::vector<PageRange> gaps(PageRange pages) const {
+        std::vector<PageRange> gaps;
+        auto next = by_end_.upper_bound(pages.first);
+        for (PageNumber from = pages.first; from < pages.end(); from = (next++)->first) {
+            const PageNumber to =
+                next == by_end_.end() ? pages.end() : std::min(pages.end(), next->second.pages.first);
+            if (to > from) gaps.push_back({from, to - from});
+            if (to == pages.end()) break;
+        }
+        return gaps;
+    }
+
     std::size_t size() const { return by_end_.size(); }
 
 private:

@@ -138,7 +138,9 @@ TEST_F(Capture, IsReadInEveryToolsLayout) {
     for (const std::string prefix :
          {"   bench-41 [003] ..s1.   812.004511: map:", " rx [0] w-2 (  41) [003] d.s.   812.004511: map:",
           "nic:  bench-41 [003]   812.004511: map:      ", " bench 41 [003] 812.004511000: iommu:map:",
-          " map: IOMMU:-41 [003] ..... 139390751593: map:", "# odd-41 [003] ..... 812.004511: map:"}) {
+          " map: IOMMU:-41 [003] ..... 139390751593: map:", "# odd-41 [003] ..... 812.004511: map:",
+          " [7] 1: x-41 (-------) [003] ....... 812.004511: map:", "bench-41    3d.s1.   812.004511: map:",
+          "bench 41/42 [003] 812.004511:  1 iommu:map:", ">> bench-41\t[003]\t812.004511: map:"}) {
         const Operation event = read(prefix + fields).operations.at(0);
         EXPECT_EQ(trace::to_text(event),
                   "map core=3 iova=0xffd42000 phys=0x2a41c7000 size=4096 page=1073741824")
@@ -193,6 +195,13 @@ TEST_F(Capture, HasEachRepairCounted) {
                          "skipped: 1, the first on line 2"));
 }
 
+TEST_F(Capture, PutsBackAnUnmapThatALaggingClockMovedBeforeThePreviousUse) {
+    const std::string start = map(0, 0x1000) + unmap(1, 0x1000);
+    const std::string reuse = unmap(0, 0x1000) + map(0, 0x1000);
+    EXPECT_TRUE(mentions(read(start + reuse).notes, "put back in order: 1."));
+    EXPECT_TRUE(mentions(read(start + "CPU:0 [LOST 1 EVENTS]\n" + reuse).notes, "is assumed: 1."));
+}
+
 TEST_F(Capture, LosesOnlyALastLineThatIsCutAnywhere) {
     const std::string last = map(0, 0x2000, 40960);
     for (std::size_t kept = 1; kept + 2 < last.size(); ++kept) {
@@ -203,12 +212,10 @@ TEST_F(Capture, LosesOnlyALastLineThatIsCutAnywhere) {
 }
 
 TEST_F(Capture, IsRefusedWithTheLineIfAnEventIsBroken) {
-    EXPECT_TRUE(mentions(refusal_of([&] {
-                             read(map(0, 0) +
-                                  "t-1 [000] 5.1: map: IOMMU: iova=0x1000\npaddr=0x0 size=4096\n");
-                         }),
-                         "capture:2: the map event has no size="));
-    EXPECT_TRUE(mentions(refusal_of([&] { read("# tracer: nop\n"); }), "trace-cmd record"));
+    EXPECT_TRUE(
+        mentions(refusal_of([&] { read(map(0, 0) + "t-1 [000] 5.1: map: IOMMU: iova=0x1000 paddr=0x0\n"); }),
+                 "capture:2: the map event has no size="));
+    EXPECT_TRUE(mentions(refusal_of([&] { read("# tracer: nop\n"); }), "iommusim capture"));
 }
 
 }  // namespace

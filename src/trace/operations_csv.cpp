@@ -1,0 +1,156 @@
+#include "trace/operations_csv.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/csv.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "trace/capture.h"
+#include "trace/capture_reader.h"
+
+namespace iommusim::trace {
+namespace {
+
+using Names = std::vector<std::string>;
+
+const Names required_columns{"op", "iova", "size"};
+const Names columns{"op", "iova", "size", "time", "cpu", "device", "phys", "direction"};
+const Names operations{"map", "unmap", "read", "write", "invalidate"};
+
+bool is_among(const Names& names, std::string_view name) {
+    return std::ranges::any_of(names, [&](const std::string& each) { return same_name(each, name); });
+}
+
+Names cells_of(std::string_view row) {
+    Names cells(1);
+    for (const char letter : row) {
+        if (letter == ',' || letter == ';' || letter == '\t' || letter == '|') {
+            cells.emplace_back();
+        } else if (letter != '"') {
+            cells.back() += letter;
+        }
+    }
+    for (std::string& cell : cells) cell = std::string(trim(cell));
+    return cells;
+}
+
+/// The first row with two of the required columns, so that a missing one can be named. Empty if there is
+/// none.
+Names peek_header(InputFile& file) {
+    for (std::string_view rest = file.peek(InputFile::longest_line); !rest.empty();) {
+        const std::size_t length = std::min(rest.find_first_of("\r\n"), rest.size() - 1) + 1;
+        Names cells = cells_of(rest.substr(0, length));
+        const auto present = [&](const std::string& name) { return is_among(cells, name); };
+        if (std::ranges::count_if(required_columns, present) >= 2) return cells;
+        rest.remove_prefix(length);
+    }
+    return {};
+}
+
+Bytes read_size(std::string_view text) {
+    if (has_decimal_size_unit(text))
+        throw Refusal(quote(text) + " is ambiguous; write bytes, or use KiB, MiB or GiB");
+    return text.ends_with("iB") ? parse_size(text) : read_number(text, "size");
+}
+
+std::uint64_t read_nanoseconds(std::string text) {
+    std::ranges::replace(text, ',', '.');
+    if (text.ends_with('s')) return parse_time(text).count() / 1000;
+    // Spreadsheets write small numbers with an exponent.
+    if (text.find_first_of("eE") != std::string::npos)
+        return read_seconds(fmt::format("{:.9f}", parse_number(text)));
+    return read_seconds(text);
+}
+
+Flags read_direction(std::string_view text) {
+    if (same_name(text, "read") || same_name(text, "to_device")) return device_reads;
+    if (same_name(text, "write") || same_name(text, "from_device")) return device_writes;
+    if (text.empty() || same_name(text, "bidirectional")) return 0;
+    throw Refusal(fmt::format("direction is {}; expected read or write, as the device sees it", quote(text)));
+}
+
+class OperationsReader final : public CaptureReader {
+public:
+    explicit OperationsReader(InputFile& file)
+        : CaptureReader(file, file.name()), header_row_(peek_header(file)), table_(file, required_columns) {}
+
+    std::vector<std::string> notes() const override {
+        Names notes = CaptureReader::notes();
+        Names ignored;
+        for (const std::string& name : header_row_) {
+            if (!name.empty() && !is_among(columns, name)) ignored.push_back(quote(name));
+        }
+        if (!ignored.empty())
+            notes.push_back(
+                fmt::format("Columns that were ignored: {}. Known are {}.", join(ignored), join(columns)));
+        return notes;
+    }
+
+private:
+    bool produce() override {
+        if (!table_.next()) {
+            if (!has_events_) refuse_file("the table has no map, unmap, read or write");
+            return false;
+        }
+        start_line();
+        if (!table_["time"].empty()) set_clock(read_nanoseconds(std::string(table_["time"])));
+        Operation event = parse_row();
+        if (!table_["device"].empty()) {
+            event.domain = domain_of(table_["device"]);
+        } else if (is_among(header_row_, "device")) {
+            count("Rows without a device, put in domain 0");
+        }
+        stamp(event);
+        emit(event, line());
+        has_events_ = has_events_ || event.op != Op::invalidate;
+        if (event.op != Op::map || event.size == 0) return true;
+        event.op = Op::post;
+        event.flags = read_direction(table_["direction"]);
+        emit(event, line());
+        return true;
+    }
+
+    Operation parse_row() const {
+        const std::string op = lower_case(table_["op"]);
+        if (!is_among(operations, op))
+            throw Refusal("unknown op " + quote(table_["op"]) + "; " + choose_from(op, operations));
+        const std::uint64_t core = table_["cpu"].empty() ? 0 : read_number(table_["cpu"], "cpu");
+        if (op == "invalidate" && table_["iova"].empty() && table_["size"].empty())
+            return {.op = Op::invalidate, .core = core, .flags = flag::all_pages};
+
+        const Address iova = read_number(table_["iova"], "iova");
+        const Bytes size = read_size(table_["size"]);
+        if (op == "read" || op == "write")
+            return {.op = Op::dma, .iova = iova, .size = size, .flags = op == "read" ? flag::read : 0};
+        Operation event{.op = op == "map" ? Op::map : Op::unmap, .core = core, .iova = iova, .size = size};
+        if (op == "map" && !table_["phys"].empty()) {
+            event.phys = read_number(table_["phys"], "phys");
+            event.unit = largest_host_page;
+        }
+        if (op != "invalidate") return event;
+        stamp(event);  // The range must be sound before it has a mask.
+        if (size == 0) throw Refusal("the size must not be 0; leave iova and size empty for all pages");
+        return {.op = Op::invalidate,
+                .core = core,
+                .iova = event.pages().address(),
+                .count = covering_mask(event.pages())};
+    }
+
+    Names header_row_;
+    CsvReader table_;
+    bool has_events_ = false;
+};
+
+}  // namespace
+
+bool is_operations_csv(InputFile& file) {
+    return !peek_header(file).empty();
+}
+
+std::unique_ptr<Source> read_operations_csv(InputFile& file) {
+    return std::make_unique<OperationsReader>(file);
+}
+
+}  // namespace iommusim::trace
