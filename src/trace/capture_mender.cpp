@@ -60,7 +60,8 @@ private:
     };
 
     bool produce() override {
-        for (Placed event; ahead_.size() < events_ahead && pull(event);) ahead_.push_back(event);
+        const std::size_t wanted = mode_ == Mode::unknown ? events_ahead : swap_distance + 1;
+        for (Placed event; ahead_.size() < wanted && pull(event);) ahead_.push_back(event);
         if (ahead_.empty()) return false;
         if (mode_ == Mode::unknown) mode_ = mode_of_host();
         const Placed event = ahead_.front();

@@ -1,7 +1,5 @@
 #include "trace/ftrace.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -144,7 +142,7 @@ private:
         start_line();
         text_ = unquoted(*first);
         join_wrapped_lines();
-        if (text_.find('\t') != std::string::npos) std::ranges::replace(text_, '\t', ' ');
+        use_plain_spaces(text_);
         try {
             parse(split_ftrace_line(text_));
         } catch (const Refusal&) {

@@ -61,6 +61,13 @@ FtraceLine split_ftrace_line(std::string_view line) {
     return split;
 }
 
+void use_plain_spaces(std::string& line) {
+    for (const std::string_view blank : {"\t", "\xc2\xa0"}) {
+        for (std::size_t at = line.find(blank); at != npos; at = line.find(blank, at))
+            line.replace(at, blank.size(), " ");
+    }
+}
+
 std::string_view unquoted(std::string_view line) {
     const auto is_margin = [](char letter) {
         return letter == ' ' || letter == '>' || letter == '|' || letter == '\t';

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 /// The line that tracefs, trace-cmd and perf print around a kernel event. Its only blank is the space.
@@ -15,6 +16,9 @@ struct FtraceLine {
 };
 
 FtraceLine split_ftrace_line(std::string_view line);
+
+/// Turns the tabs and no-break spaces of pasted text into spaces.
+void use_plain_spaces(std::string& line);
 
 /// Without blanks and a mail's quotation marks in front.
 std::string_view unquoted(std::string_view line);

@@ -49,10 +49,16 @@ Names peek_header(InputFile& file) {
     return {};
 }
 
+/// pandas writes 2.0 for 2 in a column that has empty cells.
+std::uint64_t read_whole(std::string_view text, std::string_view what) {
+    if (text.ends_with(".0")) text.remove_suffix(2);
+    return read_number(text, what);
+}
+
 Bytes read_size(std::string_view text) {
     if (has_decimal_size_unit(text))
         throw Refusal(quote(text) + " is ambiguous; write bytes, or use KiB, MiB or GiB");
-    return text.ends_with("iB") ? parse_size(text) : read_number(text, "size");
+    return text.ends_with("iB") ? parse_size(text) : read_whole(text, "size");
 }
 
 std::uint64_t read_nanoseconds(std::string text) {
@@ -95,7 +101,11 @@ private:
             return false;
         }
         start_line();
-        if (!table_["time"].empty()) set_clock(read_nanoseconds(std::string(table_["time"])));
+        if (!table_["time"].empty()) {
+            set_clock(read_nanoseconds(std::string(table_["time"])));
+        } else if (is_among(header_row_, "time")) {
+            count("Rows without a time, taken as following at once");
+        }
         Operation event = parse_row();
         if (!table_["device"].empty()) {
             event.domain = domain_of(table_["device"]);
@@ -116,17 +126,17 @@ private:
         const std::string op = lower_case(table_["op"]);
         if (!is_among(operations, op))
             throw Refusal("unknown op " + quote(table_["op"]) + "; " + choose_from(op, operations));
-        const std::uint64_t core = table_["cpu"].empty() ? 0 : read_number(table_["cpu"], "cpu");
+        const std::uint64_t core = table_["cpu"].empty() ? 0 : read_whole(table_["cpu"], "cpu");
         if (op == "invalidate" && table_["iova"].empty() && table_["size"].empty())
             return {.op = Op::invalidate, .core = core, .flags = flag::all_pages};
 
-        const Address iova = read_number(table_["iova"], "iova");
+        const Address iova = read_whole(table_["iova"], "iova");
         const Bytes size = read_size(table_["size"]);
         if (op == "read" || op == "write")
             return {.op = Op::dma, .iova = iova, .size = size, .flags = op == "read" ? flag::read : 0};
         Operation event{.op = op == "map" ? Op::map : Op::unmap, .core = core, .iova = iova, .size = size};
         if (op == "map" && !table_["phys"].empty()) {
-            event.phys = read_number(table_["phys"], "phys");
+            event.phys = read_whole(table_["phys"], "phys");
             event.unit = largest_host_page;
         }
         if (op != "invalidate") return event;

@@ -79,8 +79,10 @@ private:
             return false;
         }
         start_line();
+        std::string plain(*text);
+        use_plain_spaces(plain);
         try {
-            parse(trim(*text));
+            parse(trim(plain));
         } catch (const Refusal&) {
             if (file().line_was_ended()) throw;
             skip_cut_line();

@@ -136,6 +136,7 @@ def test_first_stage_invalidations_are_read(saved):
 def test_an_event_may_be_quoted_and_wrapped_anywhere(saved):
     whole = iommu_map(0x7000) + iommu_unmap(0x7000)
     expected = Imported(saved(whole)).operations
+    assert Imported(saved(whole.replace(" ", "\N{NO-BREAK SPACE}"))).operations == expected
     for word in ("IOMMU:", "iova=", "0x8000", "size="):
         wrapped = whole.replace(f" {word}", f"\n{word}")
         capture = Imported(saved("".join(f">> {line}\n" for line in wrapped.splitlines())))
@@ -223,8 +224,9 @@ TABLE = "time,cpu,op,iova,size\n0.5,1,map,0x7000,8KiB\n0.75,,read,28736,5000\n1.
         TABLE.replace("\n", "\r\n\r\n").encode("utf-16"),
         TABLE.replace(",", ";").replace(".", ",").upper().replace("KIB", "KiB").encode("utf-8-sig"),
         "Ring 3, Tuesday\n\n" + TABLE.replace(",", "\t").replace("0.5", "5E-01").replace("1.5", "1500ms"),
+        TABLE.replace(",1,", ",1.0,").replace(",2,", ",2.0,"),
     ],
-    ids=["plain", "windows", "german", "titled"],
+    ids=["plain", "windows", "german", "titled", "pandas"],
 )
 def test_a_csv_with_its_own_accesses_gets_no_others(saved, content):
     path = saved(content)

@@ -5,6 +5,7 @@
 #include "iommusim/base/random.h"
 #include "tests/support/helpers.h"
 #include "trace/files.h"
+#include "trace/live_ranges.h"
 #include "trace/schema.h"
 #include "trace/text_format.h"
 
@@ -103,6 +104,29 @@ TEST(TextTrace, NamesTheLineAndCauseOfEachMistake) {
     EXPECT_TRUE(mentions(error_in("2us wait\n1us wait"), "t:3: time goes backwards"));
     EXPECT_TRUE(mentions(refusal_of([&] { read_all(scratch.write("t", "iommusim-trace 2\n")); }),
                          "iommusim-trace 1"));
+}
+
+TEST(LiveRanges, AgreeWithALabelForEachPage) {
+    Random random(1, "ranges");
+    trace::LiveRanges live;
+    std::vector<std::uint64_t> labels(2100);
+    for (std::uint64_t step = 1; step <= 20'000; ++step) {
+        const PageRange pages{random.below(2000), 1 + random.below(step % 100 == 0 ? 100 : 3)};
+        const auto first = labels.begin() + static_cast<std::ptrdiff_t>(pages.first);
+        const std::vector<std::uint64_t> expected(first, first + static_cast<std::ptrdiff_t>(pages.count));
+        std::uint64_t free_pages = 0;
+        for (const PageRange gap : live.gaps(pages)) free_pages += gap.count;
+        ASSERT_EQ(free_pages, std::ranges::count(expected, 0U));
+        ASSERT_EQ(live.overlaps(pages), free_pages < pages.count);
+
+        std::vector<std::uint64_t> found(pages.count);
+        for (const auto& [piece, label] : live.remove(pages))
+            std::fill_n(&found[piece.first - pages.first], piece.count, label);
+        ASSERT_EQ(found, expected);
+        const std::uint64_t label = random.below(2) * step;
+        if (label > 0) live.add(pages, label);
+        std::fill_n(first, pages.count, label);
+    }
 }
 
 class Capture : public testing::Test {
