@@ -47,12 +47,14 @@ Quantity split(std::string_view text, std::string_view expected) {
     text = trim(text);
     if (const auto whole = parse_unsigned(text)) return {static_cast<long double>(*whole), {}};
     Quantity quantity;
-    const char* end = text.data() + text.size();
+    // libstdc++ 12 looks for a terminator when the text starts like "inf" or "nan".
+    const std::string terminated(text);
+    const char* start = terminated.data();
     const auto [stop, error] =
-        std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, quantity.number);
+        std::from_chars(start + (text.starts_with('+') ? 1 : 0), start + text.size(), quantity.number);
     if (error != std::errc{} || !std::isfinite(quantity.number)) refuse(text, expected);
     if (quantity.number < 0) throw Refusal(quote(text) + " is negative");
-    quantity.unit = trim({stop, end});
+    quantity.unit = trim(text.substr(stop - start));
     if (quantity.unit.starts_with(',')) {
         throw Refusal(quote(text) +
                       " has a comma, which could mark decimals or thousands; write 1.5 or 1500");

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "trace/capture.h"
 #include "trace/schema.h"
 
 namespace iommusim::trace {
@@ -85,6 +86,10 @@ void CaptureReader::stamp(Operation& event) const {
                                   event.iova));
     }
     validate(event, time_);
+    // What the later stages add covers whole pages, and must be in range too.
+    if (event.size > largest_host_page) {
+        validate({.op = Op::unmap, .iova = event.pages().address(), .size = event.pages().bytes()}, {});
+    }
 }
 
 void CaptureReader::refuse_file(std::string_view cause) const {

@@ -23,12 +23,17 @@ struct MappingFields {
                 if (word.starts_with(key))
                     value = read_number(word.substr(key.size()), key.substr(0, key.size() - 1));
             };
-            read("iova=", iova);
-            read("paddr=", paddr);
-            read("size=", size);
-            read("unmapped_size=", unmapped_size);
-            if (word == "-") end = read_number(next_word(text), "the range's end");
-            if (word.starts_with("dev=")) device = word.substr(4);
+            switch (word.front()) {
+                case 'i': read("iova=", iova); break;
+                case 'p': read("paddr=", paddr); break;
+                case 's': read("size=", size); break;
+                case 'u': read("unmapped_size=", unmapped_size); break;
+                case '-':
+                    if (word.size() == 1) end = read_number(next_word(text), "the range's end");
+                    break;
+                default:
+                    if (word.starts_with("dev=")) device = word.substr(4);
+            }
         }
     }
 
@@ -192,18 +197,18 @@ private:
     }
 
     bool parse_fields(std::string_view name, std::string_view fields) {
-        if (name.starts_with("dma_")) return dma_events_.parse(name, fields, events_);
-        const std::string_view kind = next_word(fields);
+        std::string_view rest = fields;
+        const std::string_view kind = next_word(rest);
         if ((name == "map" || name == "unmap") && kind == "IOMMU:") {
-            parse_mapping(name, MappingFields(fields));
+            parse_mapping(name, MappingFields(rest));
         } else if (name == "qi_submit" && (kind == "iotlb_inv" || kind == "p_iotlb_inv")) {
-            events_.push_back(parse_invalidation(fields));
+            events_.push_back(parse_invalidation(rest));
         } else if (name == "qi_submit") {
             count("Descriptors that are no IOTLB invalidation, skipped");
         } else if (name == "io_page_fault") {
             count("IO page faults on the host, which are not replayed");
         } else {
-            return false;
+            return name.starts_with("dma_") && dma_events_.parse(name, fields, events_);
         }
         return true;
     }

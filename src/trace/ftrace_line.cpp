@@ -62,10 +62,9 @@ FtraceLine split_ftrace_line(std::string_view line) {
 }
 
 void use_plain_spaces(std::string& line) {
-    for (const std::string_view blank : {"\t", "\xc2\xa0"}) {
-        for (std::size_t at = line.find(blank); at != npos; at = line.find(blank, at))
-            line.replace(at, blank.size(), " ");
-    }
+    for (std::size_t at = line.find('\t'); at != npos; at = line.find('\t', at)) line[at] = ' ';
+    for (std::size_t at = line.find("\xc2\xa0"); at != npos; at = line.find("\xc2\xa0", at))
+        line.replace(at, 2, " ");
 }
 
 std::string_view unquoted(std::string_view line) {
