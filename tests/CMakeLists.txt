@@ -24,7 +24,11 @@ link_simulator(iommusim_tests)
 # Each test runs in a process of its own, since SystemC elaborates only once.
 gtest_discover_tests(iommusim_tests DISCOVERY_MODE PRE_TEST)
 
-add_executable(iommusim_benchmark benchmark/speed.cpp)
+# Never built here, but it gives clang-tidy the fuzzer's compile command.
+add_library(iommusim_fuzz_source OBJECT EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+link_simulator(iommusim_fuzz_source)
+
+add_executable(iommusim_benchmark benchmark/import.cpp benchmark/speed.cpp)
 target_compile_definitions(iommusim_benchmark PRIVATE QUICK_START="${PROJECT_SOURCE_DIR}/configs/quickstart.yaml")
 target_link_libraries(iommusim_benchmark PRIVATE benchmark::benchmark_main)
 link_simulator(iommusim_benchmark)

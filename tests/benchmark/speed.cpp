@@ -1,19 +1,13 @@
 // Host time per simulated TLP on the quick start, against the cost of one bare timed SC_METHOD event. Every
 // iteration measures both, one after the other, so that their ratio holds on a busy or a throttled machine.
 
-#include <algorithm>
-#include <chrono>
-#include <functional>
-#include <sstream>
 #include <string>
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
-#include <sys/resource.h>
 #include <systemc>
 
-#include "base/child_process.h"
 #include "config/run_file.h"
+#include "measure.h"
 #include "sim/run.h"
 
 namespace iommusim {
@@ -36,36 +30,6 @@ private:
     sc_core::sc_time period_{1, sc_core::SC_NS};
     std::uint64_t ticks_ = 0;
 };
-
-struct Measurement {
-    double seconds = 0;
-    double items = 0;
-    double peak_megabytes = 0;
-
-    double nanoseconds_each() const { return 1e9 * seconds / items; }
-
-    void operator+=(const Measurement& other) {
-        seconds += other.seconds;
-        items += other.items;
-        peak_megabytes = std::max(peak_megabytes, other.peak_megabytes);
-    }
-};
-
-/// `simulate` returns how many items it got through.
-Measurement measure(const std::function<double()>& simulate) {
-    const ChildResult child = run_in_child([&] {
-        const auto start = std::chrono::steady_clock::now();
-        const double items = simulate();
-        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-        rusage usage{};
-        getrusage(RUSAGE_SELF, &usage);
-        fmt::print("{} {} {}\n", elapsed.count(), items, static_cast<double>(usage.ru_maxrss) * 1024 / 1e6);
-        return 0;
-    });
-    Measurement result;
-    std::istringstream(child.output) >> result.seconds >> result.items >> result.peak_megabytes;
-    return result;
-}
 
 double bare_events() {
     const Ticker ticker("ticker");
