@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <sstream>
 
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include "base/input_file.h"
@@ -43,8 +45,38 @@ Location location_of(const std::string& file, const YAML::Mark& mark) {
     return {file, mark.is_null() ? 1 : static_cast<std::uint64_t>(mark.line) + 1};
 }
 
+/// At a stray comma yaml-cpp finds one empty document after another, until memory runs out.
+class ProgressCheck final : public YAML::EventHandler {
+public:
+    explicit ProgressCheck(const std::string& text) {
+        std::istringstream stream(text);
+        for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
+        }
+    }
+
+    void OnDocumentStart(const YAML::Mark& mark) override {
+        if (mark.pos == last_start_) throw YAML::ParserException(mark, "a stray comma or other mark");
+        last_start_ = mark.pos;
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+    void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+    void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  const std::string& /*value*/) override {}
+    void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                         YAML::EmitterStyle::value /*style*/) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                    YAML::EmitterStyle::value /*style*/) override {}
+    void OnMapEnd() override {}
+
+private:
+    int last_start_ = -1;
+};
+
 YAML::Node parse_yaml(const std::string& text, const std::string& file) {
     try {
+        const ProgressCheck check(text);
         std::vector<YAML::Node> documents = YAML::LoadAll(text);
         std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
         if (documents.size() > 1) {

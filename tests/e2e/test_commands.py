@@ -147,6 +147,11 @@ def test_bad_usage_has_status_2(arguments, message):
     assert message in refusal(*arguments)
 
 
+def test_a_stray_comma_in_a_run_file_is_refused(tmp_path):
+    (tmp_path / "run.yaml").write_text("{protection: off}\n,\n")
+    assert "run.yaml:2: not valid YAML: a stray comma" in refusal("check", tmp_path / "run.yaml")
+
+
 def test_a_key_without_effect_is_pointed_out():
     assert (
         "workload.window has no effect" in call("run", STREAM, *sets(*SHORT, "workload.window=1MiB")).stderr
