@@ -101,7 +101,7 @@ void replay_streamed_megabytes(benchmark::State& state) {
             if (pipe(ends.data()) != 0) throw std::runtime_error("cannot make a pipe");
             const std::jthread feeder(feed, ends[1], state.range() * 1'000'000);
             trace::TraceFile capture(fmt::format("/dev/fd/{}", ends[0]));
-            config::Assignments keys = sim::replay_defaults(capture.header());
+            config::Assignments keys = sim::replay_keys(capture.header());
             keys.push_back({"replay.access_size", "256"});  // One TLP for each page keeps the run short.
             sim::replay(capture, config::Config(keys));
             return static_cast<double>(capture.file().line_number());
