@@ -80,7 +80,7 @@ public:
           tree_(work),
           magazine_size_(config[magazine_size]),
           depot_size_(config[depot_size]),
-          trim_interval_(config.find(trim_interval)),
+          trim_interval_(config.find(trim_interval).value_or(never)),
           depots_(config[size_classes]) {}
 
     std::optional<PageNumber> allocate(const Request& request) override {
@@ -110,9 +110,8 @@ public:
 
     void advance(Time now) override {
         now_ = now;
-        if (!trim_interval_) return;
         for (Depot& depot : depots_) {
-            while (depot.trim_at <= now) trim(depot, *trim_interval_);
+            while (depot.trim_at <= now) trim(depot);
         }
     }
 
@@ -157,20 +156,20 @@ private:
         ++work_.depot_operations;
         if (depot.magazines.size() < depot_size_) {
             depot.magazines.push_back(std::exchange(cache.loaded, {}));
-            if (trim_interval_ && depot.trim_at == never) depot.trim_at = now_ + *trim_interval_;
+            if (trim_interval_ != never) depot.trim_at = std::min(depot.trim_at, now_ + trim_interval_);
         } else {
             spill(cache.loaded);
         }
     }
 
-    void trim(Depot& depot, Time interval) {
+    void trim(Depot& depot) {
         if (depot.magazines.size() <= caches_.size()) {
             depot.trim_at = never;
             return;
         }
         spill(depot.magazines.back());
         depot.magazines.pop_back();
-        depot.trim_at += interval;
+        depot.trim_at += trim_interval_;
     }
 
     void spill(Magazine& magazine) {
@@ -195,7 +194,7 @@ private:
     CursorTree tree_;
     std::size_t magazine_size_;
     std::size_t depot_size_;
-    std::optional<Time> trim_interval_;
+    Time trim_interval_;
     Time now_{};
     /// By size class.
     std::vector<Depot> depots_;

@@ -115,8 +115,8 @@ private:
     /// By Little's law the rate is the credits divided by how long each is held, so blame the hold.
     Finding stalled_engine() const {
         const double stalls = at("engine_write_stall_percent") + at("engine_read_stall_percent");
-        if (at("engine_idle_percent") > 100 - saturated && !(overflows() && stalls >= 100 - saturated))
-            return {};
+        const bool backs_off = overflows() && stalls >= 100 - saturated;
+        if (at("engine_idle_percent") > 100 - saturated && !backs_off) return {};
         const Hold held =
             hold(at("engine_write_stall_percent") >= at("engine_read_stall_percent") ? "write" : "read");
         const double stalled = at("engine_" + held.kind + "_stall_percent");

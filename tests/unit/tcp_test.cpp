@@ -219,7 +219,7 @@ TEST(Flow, DeliversEveryByteOnceWhateverIsLost) {
     for (std::uint64_t seed = 0; seed < 100; ++seed) {
         LossyFlow flow(seed);
         Bytes unwritten = total;
-        for (Time now{}; now < 10s && !(flow.read() >= total && flow.is_quiet()); now += 10us)
+        for (Time now{}; now < 10s && (flow.read() < total || !flow.is_quiet()); now += 10us)
             flow.step(now, unwritten);
         ASSERT_EQ(flow.read(), total) << "seed " << seed;
         ASSERT_TRUE(flow.is_quiet()) << "seed " << seed;

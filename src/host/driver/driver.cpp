@@ -60,17 +60,21 @@ void Driver::add_flow(std::uint32_t channel) {
 }
 
 Task Driver::open() {
-    Core& first_core = *cores_[by_core_.front()];
     if (before_resize_) {
-        co_await create(*before_resize_);
-        co_await fill(*before_resize_);
-    }
-    co_await create(rings_);
-    if (before_resize_) {
-        for (const std::uint32_t index : by_core_) co_await before_resize_->channels[index].close(first_core);
+        co_await resize_from(*before_resize_);
+    } else {
+        co_await create(rings_);
     }
     for (Channel& each : rings_.channels) each.announce();
     co_await fill(rings_);
+}
+
+// The new queues are allocated while the old rings are still there.
+Task Driver::resize_from(Generation& old) {
+    co_await create(old);
+    co_await fill(old);
+    co_await create(rings_);
+    for (const std::uint32_t index : by_core_) co_await old.channels[index].close(*cores_[by_core_.front()]);
 }
 
 Task Driver::create(Generation& generation) {

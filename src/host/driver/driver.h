@@ -37,6 +37,7 @@ private:
     };
 
     void populate(Generation& generation, const config::Config& config, Inlet& stack);
+    Task resize_from(Generation& old);
     Task create(Generation& generation);
     Task fill(Generation& generation);
     Task fill_one(Channel& channel);

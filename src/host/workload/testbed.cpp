@@ -105,7 +105,7 @@ void Testbed::start_groups(bool ageing) {
     for (Group& group : groups_) {
         if (group.traffic.ages != ageing) continue;
         for (Process& process : group.processes) process.start();
-        if (group.traffic.offered) timeline_.spawn(offer_load(group, *group.traffic.offered));
+        if (const auto offered = group.traffic.offered) timeline_.spawn(offer_load(group, *offered));
     }
 }
 
