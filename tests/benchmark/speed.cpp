@@ -52,14 +52,18 @@ void quick_start(benchmark::State& state, const std::vector<std::string>& protec
     while (state.KeepRunning()) {
         Measurement bare;
         Measurement runs;
+        Measurement set_up;
         for (const std::string& protection : protections) {
             bare += measure(bare_events);
             runs += measure_run(protection, duration);
+            set_up += measure_run(protection, "1us");
         }
         state.SetIterationTime(runs.seconds);
-        state.counters["ns_per_tlp"] = runs.nanoseconds_each();
+        const double each = 1e9 * (runs.seconds - set_up.seconds) / runs.items;
+        state.counters["ns_per_tlp"] = each;
         state.counters["ns_per_bare_event"] = bare.nanoseconds_each();
-        state.counters["ratio"] = runs.nanoseconds_each() / bare.nanoseconds_each();
+        state.counters["ratio"] = each / bare.nanoseconds_each();
+        state.counters["ratio_with_set_up"] = runs.nanoseconds_each() / bare.nanoseconds_each();
         state.counters["peak_MB"] = runs.peak_megabytes;
     }
 }

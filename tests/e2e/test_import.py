@@ -263,7 +263,7 @@ def test_an_unusable_capture_is_refused_with_the_reason(saved, content, message)
 
 def test_a_bundle_stands_for_its_trace(tmp_path):
     assert "no bundle" in refusal("replay", tmp_path)
-    (tmp_path / "manifest.json").write_text("{}")
+    (tmp_path / "manifest.json").write_text('{"format": "iommusim-bundle", "format_version": 1}')
     assert "counters only" in refusal("replay", tmp_path)
     packed = gzip.compress((iommu_map(0x7000) + iommu_unmap(0x7000)).encode())
     (tmp_path / "trace.txt.gz").write_bytes(packed)
