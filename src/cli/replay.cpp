@@ -20,7 +20,7 @@ void replay(const Arguments& arguments) {
     Inputs inputs(arguments, arguments.find("--config"));
     inputs.start_from(trace.header());
     const config::Config config = inputs.resolve();
-    inputs.files.push_back(arguments["TRACE"]);
+    inputs.files.insert(inputs.files.end(), {arguments["TRACE"], trace.file().name()});
     TimelineFiles files(arguments, config, inputs.files);
     const report::Report report = simulate(trace, config, nic, files);
     files.commit();

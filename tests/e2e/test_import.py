@@ -269,6 +269,7 @@ def test_a_bundle_stands_for_its_trace(tmp_path):
     (tmp_path / "trace.txt.gz").write_bytes(packed)
     assert Imported(tmp_path).only("dma") == ["dma iova=0x7000 size=4096 assumed"]
     refusal("trace", "import", tmp_path, "--out", tmp_path / "trace.txt.gz")
+    assert "also an input" in refusal("replay", tmp_path, "--timeline", tmp_path / "trace.txt.gz")
     assert (tmp_path / "trace.txt.gz").read_bytes() == packed
 
 
