@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
 from iommusim.errors import InputError, Location
 from iommusim.program import Key
@@ -18,8 +19,18 @@ def read_overrides(arguments: Iterable[str]) -> list[Key]:
     return keys
 
 
+def require_folder_of(out: Path) -> None:
+    if not out.parent.is_dir():
+        raise InputError.at(Location(f"--out {out}"), f"there is no folder '{out.parent}'")
+
+
 def add_repeatable(parser: argparse.ArgumentParser, flag: str, metavar: str, description: str) -> None:
     parser.add_argument(flag, action="append", default=[], metavar=metavar, help=description)
+
+
+def add_jobs_and_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=int, metavar="N", help="simulations at once; one per core by default")
+    parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
 
 
 def add_measurement_options(parser: argparse.ArgumentParser) -> None:
@@ -27,5 +38,4 @@ def add_measurement_options(parser: argparse.ArgumentParser) -> None:
     add_repeatable(parser, "--only", "SELECTOR", "keep only these values, as in protection=off,x=5,10")
     add_repeatable(parser, "--set", "KEY=VALUE", "override a key of every run file")
     add_repeatable(parser, "--suite", "SUITE.yaml", "use this suite in place of the shipped ones")
-    parser.add_argument("--jobs", type=int, metavar="N", help="simulations at once; one per core by default")
-    parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
+    add_jobs_and_format(parser)

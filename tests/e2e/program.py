@@ -13,6 +13,7 @@ QUICK_START = ROOT / "configs/quickstart.yaml"
 STREAM = ROOT / "tests/e2e/stream.yaml"
 PLATFORM = ROOT / "tests/e2e/platform.yaml"
 DMA = ROOT / "configs/dma.yaml"
+SLOW_WALKS = ("iommu.walkers=1", "iommu.walk_step_latency=300ns", "nic.rx_buffer=256KiB")
 SHORT = ("run.warmup=1ms", "run.duration=2ms")
 
 

@@ -1,10 +1,9 @@
 """Kernels, drivers, pause and NUMA."""
 
 import pytest
-from program import PLATFORM, QUICK_START, SHORT, STREAM, as_json, refusal, replay, sets, stream
+from program import PLATFORM, QUICK_START, SHORT, SLOW_WALKS, STREAM, as_json, refusal, replay, sets, stream
 
 KERNELS = ["6.0", "6.4", "6.7", "6.19"]
-SLOW_WALKS = ("iommu.walkers=1", "iommu.walk_step_latency=300ns", "nic.rx_buffer=256KiB")
 
 
 def host(*keys, record=None):

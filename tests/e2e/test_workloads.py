@@ -1,11 +1,10 @@
 """The closed loop: transport, page cache, ageing, applications, and what a report says about a run."""
 
 import pytest
-from program import ROOT, SHORT, STREAM, as_json, call, refusal, sets, stream
+from program import ROOT, SHORT, SLOW_WALKS, STREAM, as_json, call, refusal, sets, stream
 
 EXPERIMENTS = ROOT / "configs/experiments"
 PAGE_CACHE = "driver.buffers=page-cache"
-SLOW_WALKS = ("iommu.walkers=1", "iommu.walk_step_latency=300ns", "nic.rx_buffer=256KiB")
 REQUESTS = ("protection=off", "workload.kind=request-response", "workload.cores=1")
 
 

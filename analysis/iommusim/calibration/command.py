@@ -17,7 +17,7 @@ from iommusim.files import write_whole
 from iommusim.measurements.experiment import check_metrics
 from iommusim.measurements.measurement import is_yaml_path
 from iommusim.measurements.selector import parse_selector, select_all, select_any
-from iommusim.options import add_measurement_options, add_repeatable, read_overrides
+from iommusim.options import add_measurement_options, add_repeatable, read_overrides, require_folder_of
 from iommusim.program import Program
 from iommusim.sweeps.plan import Planner
 from iommusim.sweeps.runner import job_count
@@ -46,8 +46,7 @@ def _check_output(out: Path, inputs: Iterable[Path]) -> None:
     where = Location(f"--out {out}")
     if out.suffix.lower() not in (".yaml", ".yml") or out.is_dir():
         raise InputError.at(where, "a preset is a file whose name ends in .yaml")
-    if not out.parent.is_dir():
-        raise InputError.at(where, f"there is no folder '{out.parent}'")
+    require_folder_of(out)
     if out.resolve() in (path.resolve() for path in inputs):
         raise InputError.at(where, "the fit reads this file; choose another name")
 

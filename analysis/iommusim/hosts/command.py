@@ -10,10 +10,10 @@ from pathlib import Path
 from iommusim.errors import InputError, Location
 from iommusim.files import write_whole
 from iommusim.hosts.diagnosis import Metrics, diagnose
-from iommusim.hosts.matching import Match, kernel_presets
+from iommusim.hosts.matching import Match
 from iommusim.hosts.remedies import remedies_for
 from iommusim.hosts.tables import as_json, as_remedies_csv, as_table
-from iommusim.options import add_repeatable, read_overrides
+from iommusim.options import add_jobs_and_format, add_repeatable, read_overrides, require_folder_of
 from iommusim.program import Key, Program
 from iommusim.sweeps.document import fold
 from iommusim.sweeps.plan import Planned, Planner
@@ -52,11 +52,11 @@ def _output(given: Path | None, bundle: Path) -> Path:
             f"{bundle.resolve().name}{f'-{copy}' if copy > 1 else ''}.yaml" for copy in itertools.count(1)
         )
         return next(Path(name) for name in names if not Path(name).exists())
-    where = Location(f"--out {given}")
-    if not given.parent.is_dir():
-        raise InputError.at(where, f"there is no folder '{given.parent}'")
+    require_folder_of(given)
     if given.exists():
-        raise InputError.at(where, "it exists already; choose another name, or remove it")
+        raise InputError.at(
+            Location(f"--out {given}"), "it exists already; choose another name, or remove it"
+        )
     return given
 
 
@@ -72,7 +72,7 @@ def _diagnose(arguments: argparse.Namespace) -> int:
         for name, text in resolve([*match.keys(), *overrides], None).job.keys.items():
             if fold(name) in given or (name not in match.choices and text != defaults.get(name)):
                 match.choose(name, text, "given with --set")
-        remedies = remedies_for(match, program.settings(None, match.keys()), kernel_presets(program)[-1])
+        remedies = remedies_for(match, program.settings(None, match.keys()))
         folder = Folder(Path(cache))
         with folder.locked():
             diagnosis = diagnose(
@@ -92,5 +92,4 @@ def add_diagnose(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="RUN.yaml", help="the run file to write; BUNDLE.yaml by default"
     )
     add_repeatable(parser, "--set", "KEY=VALUE", "correct a key of the matched run")
-    parser.add_argument("--jobs", type=int, metavar="N", help="simulations at once; one per core by default")
-    parser.add_argument("--format", choices=tuple(_FORMATS), default="table")
+    add_jobs_and_format(parser)

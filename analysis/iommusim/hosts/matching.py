@@ -37,7 +37,7 @@ def _version(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)[:2]))
 
 
-def kernel_presets(program: Program) -> list[str]:
+def _kernel_presets(program: Program) -> list[str]:
     """The oldest first."""
     return sorted(re.findall(r"\d+\.\d+", program.parameters()["host.kernel"]["allowed"]), key=_version)
 
@@ -56,8 +56,10 @@ class Match:
         )
         self.choices: dict[str, Choice] = {}
         self.notes: list[str] = []
+        kernels = _kernel_presets(program)
+        self.newest_kernel = kernels[-1]
         self._match_processor()
-        self._match_kernel(kernel_presets(program))
+        self._match_kernel(kernels)
         self._match_nic()
         self._match_link()
         self._match_workload()

@@ -67,6 +67,6 @@ def _of_the_kernel(now: Mapping[str, str], newest: str) -> Iterator[Remedy]:
         yield Remedy("Fast & Safe", {"protection": "fast-and-safe"}, how)
 
 
-def remedies_for(match: Match, settings: Mapping[str, Setting], newest_kernel: str) -> list[Remedy]:
+def remedies_for(match: Match, settings: Mapping[str, Setting]) -> list[Remedy]:
     now = {name: setting.text for name, setting in settings.items()}
-    return [*_of_the_machine(match, now), *_of_the_nic(match, now), *_of_the_kernel(now, newest_kernel)]
+    return [*_of_the_machine(match, now), *_of_the_nic(match, now), *_of_the_kernel(now, match.newest_kernel)]
